@@ -1,0 +1,94 @@
+"""From nested settings to flat, typed hyperparameters."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tb_multiformat.model import limits
+from tb_multiformat.model.run import Hparam, printable
+
+_INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})")
+_DECIMAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?=[.eE])\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_BOOLEANS = {"true": True, "false": False}
+_EXACT_INTEGERS = 2**53
+
+
+def flatten_hparams(settings: Mapping[Any, Any]) -> dict[str, Hparam]:
+    """Nested keys join with `.`, a null is unset, and text that spells a value becomes it."""
+    flat: dict[str, Hparam] = {}
+    _flatten(settings, "", flat, 0)
+    return flat
+
+
+def _flatten(settings: Mapping[Any, Any], prefix: str, flat: dict[str, Hparam], depth: int) -> None:
+    limits.NESTING.enforce(depth)
+    for key, value in settings.items():
+        name = prefix + printable(str(key).strip())
+        if isinstance(value, dict) and "value" in value and value.keys() <= {"value", "desc"}:
+            value = value["value"]  # noqa: PLW2901 - W&B's wrapper
+        if isinstance(value, dict):
+            _flatten(value, f"{name}.", flat, depth + 1)
+        elif value is not None:
+            flat[name] = _typed(value)
+
+
+def _typed(value: Any) -> Hparam:
+    if isinstance(value, np.ndarray | np.generic):
+        # Through its shortest spelling, a float32 0.1 stays 0.1.
+        value = float(str(value)) if isinstance(value, np.float32) else value.tolist()
+    if isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return json.dumps(value, default=_text)
+    return spelled_value(_text(value))
+
+
+def _text(value: Any) -> str:
+    return printable(value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value))
+
+
+def spelled_value(text: str) -> Hparam:
+    bare = text.strip()
+    if _INTEGER.fullmatch(bare):
+        return int(bare)
+    if _DECIMAL.fullmatch(bare) and math.isfinite(float(bare)):
+        return float(bare)
+    return _BOOLEANS.get(bare.lower(), text)
+
+
+def hparam_text(value: Hparam) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
+        return str(int(value))
+    return str(value)
+
+
+def _kind(value: Hparam) -> type:
+    """A number that a double cannot carry to the browser counts as text."""
+    if isinstance(value, bool | str):
+        return bool if isinstance(value, bool) else str
+    if isinstance(value, int):
+        return float if abs(value) <= _EXACT_INTEGERS else str
+    return float if math.isfinite(value) else str
+
+
+def settle_types(rows: Iterable[Mapping[str, Hparam]]) -> list[dict[str, Hparam]]:
+    """The same rows with one type a name: text, wherever the rows disagree."""
+    copies = [dict(row) for row in rows]
+    kinds: dict[str, type] = {}
+    for row in copies:
+        for name, value in row.items():
+            kind = _kind(value)
+            if kinds.setdefault(name, kind) is not kind:
+                kinds[name] = str
+    text = {name for name, kind in kinds.items() if kind is str}
+    for row in copies:
+        row.update({name: hparam_text(row[name]) for name in row.keys() & text})
+    return copies

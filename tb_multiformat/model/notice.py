@@ -1,0 +1,83 @@
+"""What was skipped, guessed or dropped, and the errors that become such notices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Level = Literal["skipped", "guessed", "dropped"]
+
+_EXAMPLE_LENGTH = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """One thing that a user may want to know about one path.
+
+    `skipped` is a file that is not a log, `guessed` a reading that may be wrong, and
+    `dropped` data that is not shown. What varies between occurrences stays out of
+    `cause`, so that equal causes can be counted and logged once.
+    """
+
+    cause: str
+    remedy: str = ""
+    level: Level = "dropped"
+    path: str = ""
+    line: int | None = None
+    count: int = 1
+    example: str = ""
+
+    def at(self, path: str) -> Notice:
+        return replace(self, path=path)
+
+    @property
+    def detail(self) -> str:
+        """The cause, with how often it occurred and its first example."""
+        facts = [f"{self.count:,} times"] if self.count > 1 else []
+        if self.example:
+            facts.append(f"as in {self.example[:_EXAMPLE_LENGTH]!r}")
+        return f"{self.cause} ({', '.join(facts)})" if facts else self.cause
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.detail}" + (f"; {self.remedy}" if self.remedy else "")
+
+
+class UnreadableError(Exception):
+    """A file cannot be read. What was last read from it stays on show."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
+
+class NotALogError(Exception):
+    """A file is sound, but it is not a training log."""
+
+
+def set_in_settings(key: str) -> str:
+    return f"set {key} for this file in tb-multiformat.toml"
+
+
+def notice_of(error: Exception, path: str = "", reader: str = "") -> Notice:
+    """The one-line account of a failure, without a traceback."""
+    if isinstance(error, NotALogError):
+        return Notice(f"not a log: {error}", set_in_settings("log = true"), "skipped", path)
+    if isinstance(error, UnreadableError):
+        return Notice(str(error), error.remedy, path=path)
+    if isinstance(error, OSError) and error.strerror:
+        return Notice(f"cannot be read: {error.strerror}", path=path)
+    reason = " ".join(str(error).split())[:300] or type(error).__name__
+    return Notice(f"cannot be read{f' as {reader}' if reader else ''}: {reason}", path=path)
+
+
+def tally(notices: Iterable[Notice]) -> list[Notice]:
+    """One notice for each path and cause: the first, with the count of them all."""
+    firsts: dict[tuple[str, str], Notice] = {}
+    counts: dict[tuple[str, str], int] = {}
+    for notice in notices:
+        key = notice.path, notice.cause
+        firsts.setdefault(key, notice)
+        counts[key] = counts.get(key, 0) + notice.count
+    return [replace(firsts[key], count=counts[key]) for key in sorted(firsts)]

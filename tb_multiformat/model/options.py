@@ -1,0 +1,38 @@
+"""What a layout or the settings file says about one log."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Rewinds = Literal["replace", "sort", "keep"]
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """None leaves a choice to the reading rules."""
+
+    step: str | None = None
+    """The step column; `""` is the row number."""
+    time: str | None = None
+    """The wall time column; `""` is the file's modification time."""
+    labels: tuple[str, ...] | None = None
+    drop: tuple[str, ...] = ()
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    date_format: str | None = None
+    log: bool | None = None
+    rewinds: Rewinds = "replace"
+    """When a step falls: replace later points, sort by step, or keep the order of the file."""
+    conventional: bool = False
+    """The file is named as logs are, so its content need not prove that it is one."""
+    tag: str | None = None
+    """The tag of a file that holds a single series."""
+    first_row: int | None = None
+    """The step of the first row, where the file's name gives it and no column does."""
+    fills_only: bool = False
+
+    @property
+    def trusted(self) -> bool:
+        return self.conventional or bool(self.log) or self.step is not None

@@ -1,0 +1,86 @@
+"""The points of one tag."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    """At least one point, in order of step.
+
+    A sample of a longer series still holds its first, last, least and greatest points,
+    so those and `count` are exact either way.
+    """
+
+    steps: Ints
+    values: Floats
+    wall_times: Floats | float
+    """Seconds since 1970, or one time for every point where the log records none."""
+    fills_only: bool = False
+    """The points have no step of their own, so any other source of the tag wins."""
+    omitted: int = 0
+    """How many points the sample leaves out."""
+    positions: Ints | None = None
+    """Where each point of a sample stands in the whole series."""
+    stride: int = 1
+    """A sample holds every position that is a multiple of this."""
+
+    @classmethod
+    def of(cls, steps: ArrayLike, values: ArrayLike, wall_times: ArrayLike) -> Series:
+        """Points in any order. Of those that share a step, the last is kept."""
+        whole = np.asarray(steps, np.int64)
+        times = np.asarray(wall_times, np.float64)
+        given = cls(whole, np.asarray(values, np.float64), times if times.ndim else float(times))
+        return given.take(last_of_each_step(whole))
+
+    @property
+    def count(self) -> int:
+        return len(self.steps) + self.omitted
+
+    @property
+    def times(self) -> Floats:
+        return np.broadcast_to(self.wall_times, self.steps.shape)
+
+    def point(self, at: int) -> tuple[int, float, float]:
+        """Step, wall time and value."""
+        times = self.wall_times
+        time = times.item(at) if isinstance(times, np.ndarray) else times
+        return self.steps.item(at), time, self.values.item(at)
+
+    def points(self) -> Iterator[tuple[int, float, float]]:
+        return zip(self.steps.tolist(), self.times.tolist(), self.values.tolist(), strict=True)
+
+    def take(self, chosen: Ints | Mask | slice) -> Series:
+        """The chosen points, as a whole series of their own."""
+        times = self.wall_times
+        times = times[chosen] if isinstance(times, np.ndarray) else times
+        return Series(self.steps[chosen], self.values[chosen], times, self.fills_only)
+
+
+def last_of_each_step(steps: Ints) -> Ints:
+    """The places of the points that remain when sorted by step, the last of equals winning."""
+    order = np.argsort(steps, kind="stable")
+    ordered = steps[order]
+    return order[np.append(ordered[:-1] != ordered[1:], True)]
+
+
+def concatenate(parts: Sequence[Series]) -> Series:
+    """One series after another. Where none has times of its own, the last one's stands for all."""
+    if len(parts) == 1:
+        return parts[0]
+    times = parts[-1].wall_times
+    if any(isinstance(part.wall_times, np.ndarray) for part in parts):
+        times = np.concatenate([part.times for part in parts])
+    steps = np.concatenate([part.steps for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    return Series(steps, values, times, parts[0].fills_only)
