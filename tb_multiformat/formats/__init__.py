@@ -1,0 +1,1 @@
+"""Bytes to tables and documents. Libraries are imported on first use: TensorBoard imports us."""

@@ -1,0 +1,57 @@
+"""Parquet."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from tb_multiformat.formats.arrow import flat_columns, pyarrow, to_column
+from tb_multiformat.formats.base import Format, ReadContext
+from tb_multiformat.model import limits
+from tb_multiformat.model.table import INDEX, Column, Table
+
+_HEAD_ROWS = 1000
+
+
+class Parquet(Format):
+    name = "parquet"
+    suffixes = (".parquet",)
+    rank = -10
+
+    def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Table]:
+        pyarrow()
+        from pyarrow import parquet
+
+        reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
+        about = reader.metadata
+        limits.COLUMNS.enforce(about.num_columns)
+        if about.num_rows > _HEAD_ROWS:
+            head = next(reader.iter_batches(_HEAD_ROWS, use_threads=False))
+            context.screen(_table(pyarrow().Table.from_batches([head])))
+        limits.CELLS.enforce(about.num_rows * about.num_columns)
+        sizes = (about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        limits.DECOMPRESSED_BYTES.enforce(sum(sizes))
+        yield _table(reader.read(use_threads=False))
+
+
+def _table(parsed: Any) -> Table:
+    columns = {
+        INDEX if name == "__index_level_0__" else name: to_column(cells)
+        for name, cells in flat_columns(parsed).items()
+    }
+    return Table.of({**_range_index(parsed), **columns})
+
+
+def _range_index(parsed: Any) -> dict[str, Column]:
+    """pandas stores a RangeIndex in the file's metadata alone."""
+    described = json.loads((parsed.schema.metadata or {}).get(b"pandas", "{}"))
+    return {
+        str(index["name"] or INDEX): Column.of(
+            index["start"] + index["step"] * np.arange(parsed.num_rows)
+        )
+        for index in described.get("index_columns", [])
+        if isinstance(index, dict) and index.get("kind") == "range"
+    }

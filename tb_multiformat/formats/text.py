@@ -1,0 +1,29 @@
+"""Bytes to text, in one place."""
+
+from __future__ import annotations
+
+from tb_multiformat.model.notice import Notice, UnreadableError, set_in_settings
+
+_CAUSE = "is not UTF-8 text"
+_REMEDY = "save it as UTF-8, or " + set_in_settings("encoding")
+
+
+def decode(data: bytes) -> str:
+    """For a document, which one bad byte spoils."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise not_utf8() from None
+
+
+def decode_lines(data: bytes, first_line: int) -> tuple[str, list[Notice]]:
+    """For a log, where a bad byte spoils only its own cell."""
+    text = data.decode("utf-8-sig", "replace")
+    if (at := text.find("\ufffd")) < 0:
+        return text, []
+    line = first_line + text.count("\n", 0, at)
+    return text, [Notice(_CAUSE, _REMEDY, line=line, count=text.count("\ufffd"))]
+
+
+def not_utf8() -> UnreadableError:
+    return UnreadableError(_CAUSE, _REMEDY)

@@ -1,0 +1,95 @@
+"""YAML as data. Python tags are read for what they hold, and never constructed."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Any
+
+import numpy as np
+import yaml
+
+from tb_multiformat.model import limits
+from tb_multiformat.model.notice import UnreadableError
+
+_SAFE_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NOT_A_NUMBER = re.compile(r"[+-]?0[0-9]|.*:")
+
+
+class _Loader(_SAFE_LOADER):  # type: ignore[misc]
+    pass
+
+
+def load(content: str) -> Any:
+    try:
+        if "*" in content or len(content) > 2 * limits.NESTING.most:
+            _check_limits(content)
+        return yaml.load(content, _Loader)  # noqa: S506 - a safe loader
+    except yaml.YAMLError as error:
+        raise UnreadableError(f"is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _check_limits(content: str) -> None:
+    """Runs before composing, which recurses in C and expands merge keys."""
+    sizes: dict[str, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    total = 0
+    for event in yaml.parse(content, _Loader):
+        total += 1
+        if isinstance(event, yaml.ScalarEvent):
+            if event.anchor:
+                sizes[event.anchor] = 1 + len(event.value) // 100
+            total += len(event.value) // 100
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            limits.NESTING.enforce(len(opened))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            if anchor:
+                sizes[anchor] = total - before
+        elif isinstance(event, yaml.AliasEvent):
+            total += sizes.get(event.anchor or "", 0)
+        limits.EXPANDED_VALUES.enforce(total)
+
+
+def _integer(loader: Any, node: Any) -> Any:
+    """YAML 1.1 reads `010` as eight and `1:30` as ninety, which no one means."""
+    return node.value if _NOT_A_NUMBER.match(node.value) else loader.construct_yaml_int(node)
+
+
+def _as_written(_loader: Any, node: Any) -> Any:
+    return node.value
+
+
+def _tagged(loader: Any, tag: str, node: Any) -> Any:
+    kind = tag.rpartition(":")[2]
+    if isinstance(node, yaml.ScalarNode):
+        return node.value or kind
+    if isinstance(node, yaml.MappingNode):
+        fields = loader.construct_mapping(node, deep=True)
+        pickled = "python/object/new" in tag or "python/object/apply" in tag
+        return fields.get("dictitems") or fields.get("state") or fields if pickled else fields
+    items = loader.construct_sequence(node, deep=True)
+    if kind.endswith("Path"):
+        return posixpath.join("", *map(str, items))
+    if kind.endswith("OrderedDict") and items:
+        return dict(items[0])
+    if kind.endswith("multiarray.scalar"):
+        return _numpy_scalar(*items)
+    return items[0] if "python/object/apply" in tag and len(items) == 1 else items
+
+
+def _numpy_scalar(dtype: Any, data: Any) -> Any:
+    code = dtype["args"][0] if isinstance(dtype, dict) else None
+    return np.frombuffer(data, code)[0] if code in ("f4", "f8", "i4", "i8", "b1") else None
+
+
+def _numpy_dtype(loader: Any, node: Any) -> Any:
+    return loader.construct_mapping(node, deep=True)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _as_written)
+_Loader.add_constructor("tag:yaml.org,2002:value", _as_written)
+_Loader.add_constructor("tag:yaml.org,2002:python/object/apply:numpy.dtype", _numpy_dtype)
+_Loader.add_multi_constructor("", _tagged)
