@@ -1,0 +1,155 @@
+"""Finds the wall time of each row."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from tb_multiformat.model.notice import Notice, set_in_settings
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.series import Floats, Mask
+from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.vocabulary import ELAPSED, TIMESTAMPS, first_named, plain
+
+ISO = "iso"
+
+_EARLIEST, _LATEST = 6e8, 1e10  # 1989 to 2286; a duration is far less.
+_UNITS_PER_SECOND = (1.0, 1e3, 1e6, 1e9)
+_DAYS = (
+    *(f"%{a}{mark}%{b}{mark}%{year}" for mark in "/-" for a, b in ("dm", "md") for year in "Yy"),
+    *("%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y"),
+    *(f.replace("b", month) for f in ("%d %b %Y", "%b %d, %Y", "%b %d %Y") for month in "bB"),
+)
+_HOURS = (" %H:%M:%S", " %H:%M:%S.%f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ", %H:%M:%S", "")
+_FORMATS = (
+    ISO,
+    "%Y-%m-%d_%H-%M-%S",
+    "%Y%m%d_%H%M%S",
+    "%a %b %d %H:%M:%S %Y",
+    "%a, %d %b %Y %H:%M:%S %z",
+    *map("".join, itertools.product(_DAYS, _HOURS)),
+)
+_LIKE_A_DATE = re.compile(r"\d{4}|\d+[/.-]\w+[/.-]\d+")
+_WORDS_OF_EVIDENCE = 3
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Wall time is `origin + column / per_second`, or the column read in `date_format`."""
+
+    column: str
+    per_second: float = 1.0
+    origin: float = 0.0
+    date_format: str | None = None
+
+
+def choose_clock(table: Table, options: ReadOptions) -> tuple[Clock | None, list[Notice]]:
+    """A timestamp column, else a known start plus elapsed time."""
+    if options.time is not None:
+        candidates = [options.time] if options.time in table.columns else []
+    else:
+        named = [name for name in table.columns if plain(name) in TIMESTAMPS]
+        candidates = sorted(named, key=lambda name: TIMESTAMPS.index(plain(name)))
+    notices: list[Notice] = []
+    for name in candidates:
+        if clock := _timestamps(name, table.columns[name], options, notices):
+            return clock, []
+    elapsed = first_named(table.columns, ELAPSED) if options.time is None else None
+    if elapsed and table.start_time is not None:
+        return Clock(elapsed, origin=table.start_time), notices
+    if options.time and not notices:
+        cause = f"the time column {options.time!r} is missing or holds no dates"
+        notices.append(Notice(cause, set_in_settings("time")))
+    return None, notices
+
+
+def _timestamps(
+    name: str, column: Column, options: ReadOptions, notices: list[Notice]
+) -> Clock | None:
+    if column.balance >= 0:
+        first = column.numbers[column.number_mask.argmax()]
+        fitting = (unit for unit in _UNITS_PER_SECOND if _EARLIEST < first / unit < _LATEST)
+        return next((Clock(name, unit) for unit in fitting), None)
+    words = [word for word in column.words if options.date_format or _LIKE_A_DATE.search(word)]
+    if not words:
+        return None
+    formats = _fitting_formats(words, [options.date_format] if options.date_format else _FORMATS)
+    if len(formats) == 1:
+        return Clock(name, date_format=formats[0])
+    fault = "may have the day or the month first" if formats else "are in no known format"
+    cause = f"the dates of {name!r} {fault}, so the file's time is used"
+    notices.append(Notice(cause, set_in_settings("date_format"), example=words[0]))
+    return None
+
+
+def _fitting_formats(words: Sequence[str], formats: Sequence[str]) -> list[str]:
+    """One format, none, or the two that the words leave equally likely."""
+    for word in words[:_WORDS_OF_EVIDENCE]:
+        if formats[0] == ISO and not np.isnan(parse_date(word, ISO)):
+            return [ISO]
+        fitting = [each for each in formats if not np.isnan(parse_date(word, each))]
+        if len(fitting) == 1:
+            return fitting
+        if fitting:
+            readings = {each: np.array([parse_date(w, each) for w in words]) for each in fitting}
+            fewest = min(np.isnan(times).sum() for times in readings.values())
+            best = {
+                t.tobytes(): each for each, t in readings.items() if np.isnan(t).sum() == fewest
+            }
+            return list(best.values())
+    return []
+
+
+def parse_date(word: str, date_format: str) -> float:
+    """A date without a zone is local time. NaN if the word is no such date."""
+    with contextlib.suppress(ValueError, OverflowError, OSError, re.error):
+        if date_format == ISO:
+            return datetime.fromisoformat(
+                word.removesuffix(" UTC") + "Z" * (" UTC" in word)
+            ).timestamp()
+        return datetime.strptime(word, date_format).timestamp()  # noqa: DTZ007
+    return np.nan
+
+
+def wall_times(table: Table, clock: Clock, latest: float | None) -> tuple[Floats, list[Notice]]:
+    """A row without a time takes the latest one."""
+    column = table.columns.get(clock.column) or Column.empty(table.rows)
+    if clock.date_format and column.codes is not None:
+        dates = [parse_date(word, clock.date_format) for word in column.words]
+        times = np.array([*dates, np.nan])[column.codes]
+    elif clock.date_format:
+        times = np.full(table.rows, np.nan)
+    else:
+        times = clock.origin + column.numbers / clock.per_second
+    known = np.isfinite(times)
+    if known.all():
+        return times, []
+    notices = []
+    if len(bad := np.flatnonzero(column.filled & ~known)):
+        cause = f"gave the latest time to a row whose {clock.column!r} is not a time"
+        line, example = table.line_of(bad[0]), str(column.cell(bad[0]))
+        remedy = set_in_settings("date_format")
+        notices.append(Notice(cause, remedy, line=line, count=len(bad), example=example))
+    if latest is None:
+        latest = float(times[known.argmax()]) if known.any() else 0.0
+    return fill_forward(times, known, latest), notices
+
+
+def fill_forward(values: Floats, known: Mask, first: float) -> Floats:
+    """Each unknown value becomes the last known one, or `first` before there is any."""
+    return np.concatenate([[first], values[known]])[np.cumsum(known)]
+
+
+def utc_seconds(text: object) -> float | None:
+    """An ISO date from a tool that writes UTC, whether it says so or not."""
+    try:
+        moment = datetime.fromisoformat(str(text))
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
