@@ -1,0 +1,49 @@
+"""MMEngine's `vis_data` folder."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from tb_multiformat.formats.json_lines import JsonDialect, JsonLines
+from tb_multiformat.layouts.base import Claim, Layout, Log
+from tb_multiformat.layouts.folder import Folder
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.table import Table
+
+_SCALARS = "vis_data/scalars.json"
+_TIMINGS = ("time", "data_time")
+_SIGNS_OF_TRAINING = ("iter", "epoch", "lr", "base_lr")
+
+
+class Scalars(JsonLines):
+    """Validation rows may count epochs, so their timings would rewind those of training."""
+
+    name = "mmengine"
+
+    def decode(
+        self, block: bytes, dialect: JsonDialect, line: int
+    ) -> tuple[Table, JsonDialect, int]:
+        table, dialect, line = super().decode(block, dialect, line)
+        training = np.zeros(table.rows, bool)
+        for name in table.columns.keys() & _SIGNS_OF_TRAINING:
+            training |= table.columns[name].filled
+        rows = np.flatnonzero(training)
+        columns = {
+            name: column.take(rows).spread(rows, table.rows) if name in _TIMINGS else column
+            for name, column in table.columns.items()
+        }
+        kept = {name: column for name, column in columns.items() if not column.is_empty}
+        return replace(table, columns=kept), dialect, line
+
+
+class MMEngine(Layout):
+    name = "mmengine"
+    rank = -41
+
+    def claim(self, folder: Folder) -> Claim | None:
+        if "vis_data" not in folder.folders or folder.size(_SCALARS) is None:
+            return None
+        options = ReadOptions(conventional=True, step="step", labels=())
+        return Claim(logs=[Log(_SCALARS, format=Scalars(), options=options)], adopts={"vis_data"})

@@ -1,0 +1,93 @@
+"""Any folder: logs by their names, and hparams from the settings files beside them."""
+
+from __future__ import annotations
+
+import re
+
+from tb_multiformat.layouts.base import Claim, Layout, Log
+from tb_multiformat.layouts.folder import Folder
+from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.notice import Notice, notice_of
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.run import Hparam, Run
+from tb_multiformat.model.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
+
+_SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+_TRIED_BY_CONTENT = ("", ".txt", ".log")
+_EPOCH_FILE = re.compile(r"metrics_epoch_(\d{1,9})")
+_EXPORT = re.compile(r"run[-_](.*?)-tag-(.+)")
+_NUMBER_WITH_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
+
+_CONVENTIONAL = ReadOptions(conventional=True)
+_UNPROVEN = ReadOptions()
+
+
+class Plain(Layout):
+    name = "plain"
+    rank = -100
+
+    def claim(self, folder: Folder) -> Claim | None:
+        logs = [log_named(name) for name in sorted(folder.files) if _is_tried(folder, name)]
+        if not (logs or folder.folders) and any("tfevents" in name for name in folder.files):
+            return None  # Event files alone stay just as TensorBoard shows them.
+        settings = _settings_files(folder, logs)
+        runs = [Run(run, hparams=read_hparams(folder, name)) for name, run in settings]
+        taken = {name for name, _ in settings}
+        logs = [log for log in logs if log.file not in taken]
+        return Claim(logs=logs, runs=runs) if logs or runs else None
+
+
+def _is_tried(folder: Folder, name: str) -> bool:
+    candidate = folder.is_candidate(name)
+    if candidate or name.startswith("."):
+        return bool(candidate)
+    stem, suffix = split_name(name)
+    if candidate is None:
+        return not (suffix == ".json" and stem.lower() in HPARAM_STEMS)
+    conventional = stem.lower() in LOG_STEMS or _EPOCH_FILE.fullmatch(stem)
+    return suffix in _TRIED_BY_CONTENT and bool(conventional)
+
+
+def log_named(name: str) -> Log:
+    stem = split_name(name)[0]
+    if epoch := _EPOCH_FILE.fullmatch(stem):
+        return Log(name, options=ReadOptions(conventional=True, first_row=int(epoch[1])))
+    if stem.lower() in LOG_STEMS:
+        return Log(name, options=_CONVENTIONAL)
+    if export := _EXPORT.fullmatch(stem):
+        return Log(name, export[1].strip("."), options=ReadOptions(tag=export[2]))
+    return Log(name, stem, options=_UNPROVEN)
+
+
+def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
+    """Each settings file with the run that it describes, the weightiest first.
+
+    `args.yaml` describes the folder, and `args_X.yaml` the run of `summary_X.csv` or `X.csv`.
+    """
+    runs: dict[str, set[str]] = {"": {""}}
+    for log in logs:
+        kind, _, ending = log.run.partition("_")
+        if log.run and not (kind.lower() in HPARAM_STEMS and log.file.endswith(".json")):
+            for key in filter(None, (log.run, ending)):
+                runs.setdefault(key, set()).add(log.run)
+    found = []
+    for name in folder.files:
+        stem, suffix = split_name(name)
+        kind, _, ending = stem.partition("_")
+        is_settings = suffix in _SETTINGS_SUFFIXES and kind.lower() in HPARAM_STEMS
+        if is_settings and not name.endswith(".gz") and not folder.is_candidate(name):
+            found += [(HPARAM_STEMS.index(kind.lower()), name, run) for run in runs.get(ending, ())]
+    return [(name, run) for _, name, run in sorted(found)]
+
+
+def read_hparams(folder: Folder, name: str) -> dict[str, Hparam]:
+    try:
+        hparams = flatten_hparams(folder.mapping(name))
+    except Exception as error:  # noqa: BLE001 - one file costs only itself
+        folder.notice(name, notice_of(error))
+        return {}
+    for key, value in hparams.items():
+        if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
+            cause = f"kept {key!r} as text: its comma may mark decimals, thousands or a list"
+            folder.notice(name, Notice(cause, "write a number as 0.5", "guessed", example=value))
+    return hparams
