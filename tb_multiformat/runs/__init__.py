@@ -1,0 +1,1 @@
+"""Scans, follows, caches and samples logdirs, and publishes immutable snapshots of them."""

@@ -1,0 +1,196 @@
+"""`tb-multiformat.toml`. A wrong setting gets a notice and is ignored; the others apply."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tb_multiformat.formats import documents
+from tb_multiformat.model.notice import Notice, notice_of
+from tb_multiformat.model.options import ReadOptions
+
+Matcher = Callable[[str], bool]
+
+_DIRECTIONS = ("min", "max", "off")
+_DELIMITERS = {"comma": ",", "tab": "\t", "semicolon": ";", "space": " ", "pipe": "|"}
+_COMMON_ENCODINGS = ("utf-8", "utf-16", "latin-1", "cp1252", "shift_jis", "gbk")
+_NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Paths are relative to the logdir. Globs only match them, and so cannot lead out of it."""
+
+    include: Matcher | None = None
+    exclude: Matcher | None = None
+    files: tuple[tuple[Matcher, Mapping[str, Any]], ...] = ()
+    group_over: tuple[str, ...] = ()
+    best: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+
+    def excludes(self, path: str) -> bool:
+        return self.exclude is not None and self.exclude(path)
+
+    def admits_log(self, path: str) -> bool:
+        return not self.excludes(path) and (self.include is None or self.include(path))
+
+    def options_for(self, path: str, options: ReadOptions) -> ReadOptions:
+        for matches, changes in self.files:
+            if matches(path):
+                dropped = (*options.drop, *changes.get("drop", ()))
+                options = replace(options, **{**changes, "drop": dropped})
+        return options
+
+    def declares_log(self, path: str) -> bool:
+        return bool(self.files and self.options_for(path, ReadOptions()).log)
+
+
+class _WrongValueError(ValueError):
+    pass
+
+
+def parse_settings(data: bytes, path: str) -> Settings:
+    try:
+        document = documents.parse(data, ".toml")
+    except Exception as error:  # noqa: BLE001 - the logs are still served
+        return Settings(notices=(notice_of(error, path),))
+    notices: list[Notice] = []
+    top = _checked(document, _TOP_KEYS, "", notices)
+    files = []
+    for number, entry in enumerate(top.pop("files", ()), 1):
+        changes = _checked(entry, _FILE_KEYS, f"files[{number}].", notices)
+        if "replace_rewinds" in changes:
+            changes["rewinds"] = "replace" if changes.pop("replace_rewinds") else "sort"
+        if "glob" in changes:
+            files.append((changes.pop("glob"), changes))
+        elif "glob" not in entry:
+            notices.append(
+                Notice(f"files[{number}] has no glob", 'add one, such as glob = "*.csv"')
+            )
+    best = top.pop("best", {})
+    best = _checked(best, dict.fromkeys(best, _one_of(_DIRECTIONS)), "best.", notices)
+    return Settings(
+        **top, files=tuple(files), best=best, notices=tuple(n.at(path) for n in notices)
+    )
+
+
+def _checked(
+    table: Mapping[str, Any],
+    checks: Mapping[str, Callable[[Any], Any]],
+    prefix: str,
+    notices: list[Notice],
+) -> dict[str, Any]:
+    accepted = {}
+    for key, value in table.items():
+        if key in checks:
+            try:
+                accepted[key] = checks[key](value)
+            except _WrongValueError as error:
+                notices.append(Notice(f"{prefix}{key} cannot be {value!r:.80}", str(error)))
+        elif not prefix and key in _FILE_KEYS:
+            notices.append(Notice(f"{key} is no top-level setting", "put it under [[files]]"))
+        else:
+            remedy = f"did you mean {_nearest(key, checks)}?"
+            notices.append(Notice(f"{prefix}{key} is no setting", remedy))
+    return accepted
+
+
+def _nearest(word: object, valid: Iterable[str]) -> str:
+    return difflib.get_close_matches(str(word).lower()[:80], list(valid), 1, 0)[0]
+
+
+def _typed(kind: type, example: str) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise _WrongValueError(f"write {example}")
+        return value
+
+    return check
+
+
+def _one_of(valid: Collection[str]) -> Callable[[Any], str]:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value not in valid:
+            raise _WrongValueError(f'did you mean "{_nearest(value, valid)}"?')
+        return value
+
+    return check
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise _WrongValueError('write a list of quoted names, such as ["seed"]')
+    return tuple(names)
+
+
+def _globs(value: Any) -> Matcher | None:
+    from pathspec import GitIgnoreSpec
+
+    patterns = [pattern.removeprefix("./") for pattern in _names(value)]
+    if any(".." in pattern.split("/") for pattern in patterns):
+        raise _WrongValueError("a glob stays inside the logdir, so it has no '..'")
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file if patterns else None
+    except Exception as error:
+        raise _WrongValueError("write it as a .gitignore pattern") from error
+
+
+def _glob(value: Any) -> Matcher:
+    if (matcher := _globs(value)) is None:
+        raise _WrongValueError('write a pattern, such as "*.csv"')
+    return matcher
+
+
+def _file_tables(value: Any) -> list[Any]:
+    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+        raise _WrongValueError("start each entry with [[files]]")
+    return value
+
+
+def _delimiter(value: Any) -> str:
+    if isinstance(value, str) and len(value) == 1 and value.isascii() and value not in '"\r\n\0':
+        return value
+    return _DELIMITERS[_one_of(_DELIMITERS)(value)]
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "".encode(value)  # Refuses codecs that are not for text, such as zlib.
+        name = codecs.lookup(value).name
+    except (LookupError, TypeError, ValueError):
+        name = _NOT_CHARACTER_SETS[0]
+    return _one_of(_COMMON_ENCODINGS)(value) if name in _NOT_CHARACTER_SETS else name
+
+
+def _date_format(value: Any) -> str:
+    if not isinstance(value, str) or "%" not in value:
+        raise _WrongValueError('write a strptime format, such as "%d/%m/%Y %H:%M"')
+    return value
+
+
+_COLUMN = _typed(str, "a column's name in quotes")
+_SWITCH = _typed(bool, "true or false, without quotes")
+_TOP_KEYS: dict[str, Callable[[Any], Any]] = {
+    "include": _globs,
+    "exclude": _globs,
+    "group_over": _names,
+    "best": _typed(dict, 'a [best] table, with lines such as "val/score" = "max"'),
+    "files": _file_tables,
+}
+_FILE_KEYS: dict[str, Callable[[Any], Any]] = {
+    "glob": _glob,
+    "log": _SWITCH,
+    "step": _COLUMN,
+    "time": _COLUMN,
+    "labels": _names,
+    "drop": _names,
+    "delimiter": _delimiter,
+    "decimal": _one_of((".", ",")),
+    "encoding": _encoding,
+    "date_format": _date_format,
+    "replace_rewinds": _SWITCH,
+}
