@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from tb_multiformat.model.run import ancestors, as_path
+from tb_multiformat.model.run import ancestors, as_path, join
 from tb_multiformat.model.vocabulary import EXPORT_FOLDER
 
 
@@ -29,6 +30,27 @@ class EventNames:
                     return None if target is None else native
                 return f"{target}/{path[len(above) :].lstrip('/')}".rstrip("/")
         return native
+
+    def origins(self, name: str) -> list[str]:
+        """Every name that `rename` turns into `name`."""
+        path, guesses = as_path(name), {name}
+        for above in (path, *ancestors(path)) if self._sources else ():
+            for source in self._sources.get(above, ()):
+                guess = join(source, path[len(above) :].lstrip("/"))
+                guesses |= {guess or ".", join(guess, ".")}
+        return [guess for guess in guesses if self.rename(guess) == name]
+
+    @cached_property
+    def _sources(self) -> dict[str, list[str]]:
+        sources: dict[str, list[str]] = {}
+        for source, target in (*self.exact.items(), *self.below.items()):
+            if target is not None and target != source:
+                sources.setdefault(as_path(target), []).append(source)
+        return sources
+
+    def precedence(self, native: str) -> int:
+        """A run's own event files beat those that it adopts, which come from its console."""
+        return -len(native)
 
 
 def is_export(native: str) -> bool:

@@ -29,11 +29,9 @@ _FLUSH_SECONDS = 60.0
 
 
 class Follower:
-    def __init__(
-        self, store: Store, interval: float, on_poll: Callable[[], None] | None = None
-    ) -> None:
-        """An `interval` of 0 loads once. `on_poll` runs after each full pass."""
-        self._store, self._interval, self._on_poll = store, interval, on_poll
+    def __init__(self, store: Store, interval: float) -> None:
+        """An `interval` of 0 loads once."""
+        self._store, self._interval = store, interval
         self._wake, self._stop = threading.Event(), threading.Event()
         self._watcher: Watcher | None = None
         self._thread = threading.Thread(target=self._run, name="tb-multiformat", daemon=True)
@@ -48,10 +46,10 @@ class Follower:
         self._wake.set()
         self._store.close()
         self._thread.join()
+        self._store.reopen()
 
     def _run(self) -> None:
         self._guarded(self._store.reload if self._interval > 0 else self._store.load)
-        self._guarded(self._on_poll)
         if self._interval > 0:
             self._guarded(self._start_watching)
             self._follow()
@@ -91,7 +89,6 @@ class Follower:
         before, cpu = self._store.snapshot, time.thread_time()
         self._guarded(self._store.reload)
         idle_cost = time.thread_time() - cpu if self._store.snapshot is before else 0.0
-        self._guarded(self._on_poll)
         pause = min(idle_cost / _IDLE_SHARE_OF_A_CORE, 4 * self._interval)
         return time.monotonic() + max(self._interval, pause)
 
@@ -100,9 +97,9 @@ class Follower:
         rest = min(max(_SHORTEST_REST_SECONDS, _REST_PER_WORK * worked), _LONGEST_REST_SECONDS)
         self._stop.wait(rest)
 
-    def _guarded(self, work: Callable[[], object] | None) -> None:
+    def _guarded(self, work: Callable[[], object]) -> None:
         try:
-            if work and not self._stop.is_set():
+            if not self._stop.is_set():
                 work()
         except Exception:
             if threading.main_thread().is_alive():

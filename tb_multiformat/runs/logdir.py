@@ -14,7 +14,7 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import Run, as_path, join, printable
 from tb_multiformat.model.vocabulary import SETTINGS_FILE
-from tb_multiformat.runs.disks import LocalDisk, open_disk
+from tb_multiformat.runs.disks import LocalDisk, MissingDriverError, open_disk
 from tb_multiformat.runs.event_names import EventNames
 from tb_multiformat.runs.node import Node, Rules
 from tb_multiformat.runs.registry import Registry
@@ -66,6 +66,7 @@ class Logdir:
         self.settings = Settings()
         self.trouble: Notice | None = None
         """Why the logdir itself cannot be read just now."""
+        self.lacks_driver = False
         self._scope = scope
         self._shop = Workshop(self.disk, registry, scope.capacity, cache)
         self._rules = Rules(self._shop, self.settings)
@@ -113,6 +114,7 @@ class Logdir:
     def _stay_away(self, error: OSError) -> bool:
         """What was read stays on show for a while: a mount or a network usually comes back."""
         self.trouble = notice_of(error, self.root)
+        self.lacks_driver = isinstance(error, MissingDriverError)
         self._away_since = self._away_since or time.monotonic()
         is_gone = isinstance(error, FileNotFoundError)
         if self.places and is_gone and time.monotonic() - self._away_since >= self._scope.patience:

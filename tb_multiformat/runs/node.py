@@ -140,6 +140,13 @@ class Node:
             for log, source in self.sources
         ]
 
+    def event_folders(self) -> list[str]:
+        """Its own folder, `""`, and the folders that it adopts, where they hold event files."""
+        adopted = [path for claim in self.claims for path in claim.adopts]
+        disk = self.rules.shop.disk
+        found = [p for p in adopted if any("tfevents" in f for f in disk.list(f"{self.path}/{p}"))]
+        return ["", *found] if self._event_files else found
+
     @property
     def hides_own_events(self) -> bool:
         """Whether every event file here is someone else's, such as a copied dependency."""

@@ -123,6 +123,9 @@ class Store:
         self._closing = True
         self.flush_cache()
 
+    def reopen(self) -> None:
+        self._closing = False
+
     def _read(self, readings: list[Reading], report: Progress | None) -> None:
         """Newest first, publishing on the way so that runs appear as they load."""
         readings.sort(key=lambda r: (-r[1][0].modified_ns if r[1][0] else 0, r[0].path))

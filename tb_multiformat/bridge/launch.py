@@ -1,0 +1,127 @@
+"""One start of a stock TensorBoard: from its flags to a store that its dashboards read."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from typing import Any
+
+from tensorboard.backend.event_processing import data_ingester
+from tensorboard.compat import tf
+from tensorboard.data import provider
+
+from tb_multiformat.bridge import takeover
+from tb_multiformat.bridge.provider import StoreProvider
+from tb_multiformat.bridge.python_events import PythonEvents
+from tb_multiformat.bridge.rust_events import start_rust_events
+from tb_multiformat.bridge.sources_tab import SourcesTab
+from tb_multiformat.runs.cache import cache_folder
+from tb_multiformat.runs.disks import is_url
+from tb_multiformat.runs.follower import Follower
+from tb_multiformat.runs.scope import LIVE_PATIENCE, SETTINGS_VARIABLE, Scope
+from tb_multiformat.runs.store import Entry, Store
+
+DEFAULT_SAMPLES = 1000
+
+
+def entries_of(logdir: str | None, spec: str | None) -> list[Entry]:
+    if logdir:
+        return [(None, os.fspath(logdir))]
+    parsed = data_ingester._parse_event_files_spec(str.__str__(spec or ""))
+    return [(name, path) for path, name in parsed.items()]
+
+
+class _WithheldSpec(str):
+    """Reads as the user's spec everywhere, but gives TensorBoard's Python loader no entries."""
+
+    __slots__ = ()
+
+    def split(self, *_: Any, **__: Any) -> list[str]:  # type: ignore[override]
+        return []
+
+
+class Launch:
+    def __init__(self, flags: Any, logdir: str | None) -> None:
+        self.flags = flags
+        self._location = str(logdir or flags.logdir_spec)
+        self._interval = float(getattr(flags, "reload_interval", 5.0))
+        self._withheld: dict[str, Any] = {}
+        samples = getattr(flags, "samples_per_plugin", None) or {}
+        scope = Scope(
+            capacity=samples.get("scalars", DEFAULT_SAMPLES) or None,
+            cache=cache_folder(getattr(flags, "multiformat_cache", None)),
+            settings_file=getattr(flags, "multiformat_config", None)
+            or os.environ.get(SETTINGS_VARIABLE),
+            patience=LIVE_PATIENCE,
+        )
+        self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), scope)
+        self._follower = Follower(self._store, self._interval)
+        self._follower.start()
+
+    def withhold_event_files(self) -> None:
+        """TensorBoard would load a spec slowly, and give up on all of it over one odd entry."""
+        flags = self.flags
+        if isinstance(flags.logdir_spec, _WithheldSpec) or (flags.logdir and flags.logdir_spec):
+            return
+        if flags.logdir_spec or _stops_python_loader(os.fspath(flags.logdir)):
+            idle = {
+                "logdir": "",
+                "logdir_spec": _WithheldSpec(self._location),
+                "load_fast": "false",
+            }
+            self._withheld = {name: getattr(flags, name) for name in idle}
+            vars(flags).update(idle)
+
+    def attach(self, context: Any) -> SourcesTab | None:
+        vars(self.flags).update(self._withheld)
+        if not takeover.can_take_over(context.data_provider):
+            self.abandon()
+            return None
+        if self._blocks:
+            self._store.load()
+        takeover.take_over(context.data_provider, self._wrap)
+        return SourcesTab(self._store)
+
+    def abandon(self) -> None:
+        vars(self.flags).update(self._withheld)
+        self._follower.stop()
+
+    @property
+    def _blocks(self) -> bool:
+        return getattr(self.flags, "reload_task", "") == "blocking"
+
+    def _wrap(self, native: provider.DataProvider) -> StoreProvider:
+        return StoreProvider(self._store, self._load_events(native) if self._withheld else native)
+
+    def _load_events(self, idle: Any) -> provider.DataProvider:
+        flags = self.flags
+        wants_python = flags.load_fast == "false" or flags.detect_file_replacement or self._blocks
+        if not wants_python and flags.logdir_spec:
+            rust = start_rust_events(
+                self._store.entries,
+                self._location,
+                reload_interval=self._interval,
+                channel_creds_type=flags.grpc_creds_type,
+                samples_per_plugin=flags.samples_per_plugin,
+                extra_flags=shlex.split(flags.extra_data_server_flags),
+            )
+            if rust:
+                return rust
+        events = PythonEvents(self._store, idle._multiplexer)
+        if self._blocks:
+            events.reload()
+        else:
+            events.start(self._interval)
+        return idle
+
+
+def _stops_python_loader(logdir: str) -> bool:
+    if not is_url(logdir):
+        return os.path.isfile(os.path.expanduser(logdir)) and "tfevents" not in logdir
+    if logdir.startswith("gs://"):  # The Rust server reads these.
+        return False
+    try:
+        getattr(tf.io.gfile, "get_filesystem", bool)(logdir)  # Real TensorFlow has no such call.
+    except (ImportError, ValueError):
+        return True
+    return False

@@ -1,0 +1,89 @@
+"""Another provider's runs under our names, filters included."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partialmethod
+from typing import Any, Protocol
+
+from tensorboard import context
+from tensorboard.data import provider
+
+EVERY_POINT = 2**31 - 1
+"""Users who ask for 0 samples mean all, and TensorBoard's providers would give them none."""
+
+ByRunAndTag = dict[str, dict[str, Any]]
+
+
+class Names(Protocol):
+    def rename(self, native: str) -> str | None:
+        """None hides the run."""
+
+    def origins(self, name: str) -> list[str]:
+        """Every native name that `rename` turns into `name`."""
+
+    def precedence(self, native: str) -> int:
+        """Where runs that get one name have the same tag, the highest wins."""
+
+
+class RenamingProvider(provider.DataProvider):
+    def __init__(self, native: provider.DataProvider, names: Callable[[], Names]) -> None:
+        self._native, self._names = native, names
+
+    def _forward(self, method: str, ctx: Any = None, **query: Any) -> Any:
+        return getattr(self._native, method)(ctx or context.RequestContext(), **query)
+
+    def _by_run(
+        self, method: str, ctx: Any = None, *, run_tag_filter: Any = None, **query: Any
+    ) -> ByRunAndTag:
+        names = self._names()
+        if run_tag_filter is not None and run_tag_filter.runs is not None:
+            runs = [origin for name in run_tag_filter.runs for origin in names.origins(name)]
+            if not runs:  # Over gRPC, an empty list of names does not survive the trip.
+                return {}
+            run_tag_filter = provider.RunTagFilter(runs, run_tag_filter.tags)
+        found = self._forward(method, ctx, run_tag_filter=run_tag_filter, **query) or {}
+        renamed: ByRunAndTag = {}
+        winners: dict[str, str] = {}
+        for native, tags in found.items():
+            if (name := names.rename(native)) is None:
+                continue
+            rival = winners.setdefault(name, native)
+            if names.precedence(native) >= names.precedence(rival):
+                renamed[name], winners[name] = {**renamed.get(name, {}), **tags}, native
+            else:
+                renamed[name] = {**tags, **renamed[name]}
+        return renamed
+
+    def _sampled(
+        self, method: str, ctx: Any = None, *, downsample: int | None = None, **query: Any
+    ) -> ByRunAndTag:
+        return self._by_run(method, ctx, downsample=downsample or EVERY_POINT, **query)
+
+    def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[provider.Run]:
+        names = self._names()
+        runs: dict[str, provider.Run] = {}
+        for run in self._forward("list_runs", ctx, experiment_id=experiment_id):
+            if (name := names.rename(run.run_name)) is not None:
+                add_run(runs, name, run.start_time, run.run_id if name == run.run_name else name)
+        return list(runs.values())
+
+    experiment_metadata = partialmethod(_forward, "experiment_metadata")
+    list_plugins: Any = partialmethod(_forward, "list_plugins")
+    read_blob = partialmethod(_forward, "read_blob")
+    list_hyperparameters = partialmethod(_forward, "list_hyperparameters")
+    read_hyperparameters = partialmethod(_forward, "read_hyperparameters")
+    list_scalars: Any = partialmethod(_by_run, "list_scalars")
+    list_tensors: Any = partialmethod(_by_run, "list_tensors")
+    list_blob_sequences = partialmethod(_by_run, "list_blob_sequences")
+    read_last_scalars: Any = partialmethod(_by_run, "read_last_scalars")
+    read_scalars: Any = partialmethod(_sampled, "read_scalars")
+    read_tensors: Any = partialmethod(_sampled, "read_tensors")
+    read_blob_sequences = partialmethod(_sampled, "read_blob_sequences")
+
+
+def add_run(runs: dict[str, provider.Run], name: str, start: float | None, run_id: str) -> None:
+    """Accounts of one run merge, and it starts with the earliest of them."""
+    if known := runs.get(name):
+        start = min((t for t in (start, known.start_time) if t is not None), default=None)
+    runs[name] = provider.Run(known.run_id if known else run_id, name, start)
