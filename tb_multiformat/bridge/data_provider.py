@@ -13,7 +13,7 @@ from tensorboard.data import provider
 from tb_multiformat.bridge.provider import StoreProvider
 from tb_multiformat.bridge.python_events import PythonEvents, new_multiplexer
 from tb_multiformat.runs.cache import cache_folder
-from tb_multiformat.runs.follower import Follower
+from tb_multiformat.runs.follower import DEFAULT_INTERVAL, Follower
 from tb_multiformat.runs.scope import LIVE_PATIENCE, Scope
 from tb_multiformat.runs.store import Entry, Snapshot, Store
 
@@ -75,7 +75,7 @@ class MultiformatDataProvider(StoreProvider):
         self._has_begun = True
         return self
 
-    def start(self, reload_interval: float = 5.0) -> Self:
+    def start(self, reload_interval: float = DEFAULT_INTERVAL) -> Self:
         """Loads in the background, then follows. An interval of 0 loads once."""
         with self._lock:
             if self._follower is None:

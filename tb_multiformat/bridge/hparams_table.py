@@ -34,6 +34,19 @@ class HparamsTable:
     rows: Collection[str]
     """The paths of the runs that are rows."""
 
+    def for_stock_provider(self, native: Mapping[str, Contents]) -> Mapping[str, Contents]:
+        """Without the experiment tag where the plugin finds the same columns by itself.
+
+        The tag would hide the columns of any other runs that these are later shown with.
+        """
+        has_root = any(as_path(name) != name for name in self.contents)
+        if has_root or sessions.declared_experiments(native):
+            return self.contents
+        return {
+            name: {tag: each for tag, each in contents.items() if tag != sessions.EXPERIMENT_TAG}
+            for name, contents in self.contents.items()
+        }
+
 
 def build_table(
     runs: Mapping[str, Run],

@@ -17,11 +17,9 @@ from tb_multiformat.bridge.rust_events import start_rust_events
 from tb_multiformat.bridge.sources_tab import SourcesTab
 from tb_multiformat.runs.cache import cache_folder
 from tb_multiformat.runs.disks import is_url
-from tb_multiformat.runs.follower import Follower
-from tb_multiformat.runs.scope import LIVE_PATIENCE, SETTINGS_VARIABLE, Scope
+from tb_multiformat.runs.follower import DEFAULT_INTERVAL, Follower
+from tb_multiformat.runs.scope import DEFAULT_CAPACITY, LIVE_PATIENCE, SETTINGS_VARIABLE, Scope
 from tb_multiformat.runs.store import Entry, Store
-
-DEFAULT_SAMPLES = 1000
 
 
 def entries_of(logdir: str | None, spec: str | None) -> list[Entry]:
@@ -36,7 +34,7 @@ class _WithheldSpec(str):
 
     __slots__ = ()
 
-    def split(self, *_: Any, **__: Any) -> list[str]:  # type: ignore[override]
+    def split(self, *_: Any, **__: Any) -> list[str]:
         return []
 
 
@@ -44,11 +42,11 @@ class Launch:
     def __init__(self, flags: Any, logdir: str | None) -> None:
         self.flags = flags
         self._location = str(logdir or flags.logdir_spec)
-        self._interval = float(getattr(flags, "reload_interval", 5.0))
+        self._interval = float(getattr(flags, "reload_interval", DEFAULT_INTERVAL))
         self._withheld: dict[str, Any] = {}
         samples = getattr(flags, "samples_per_plugin", None) or {}
         scope = Scope(
-            capacity=samples.get("scalars", DEFAULT_SAMPLES) or None,
+            capacity=samples.get("scalars", DEFAULT_CAPACITY) or None,
             cache=cache_folder(getattr(flags, "multiformat_cache", None)),
             settings_file=getattr(flags, "multiformat_config", None)
             or os.environ.get(SETTINGS_VARIABLE),

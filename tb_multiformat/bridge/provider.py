@@ -92,12 +92,7 @@ class StoreProvider(RenamingProvider):
 
     def _hparams(self, ctx: Any, experiment_id: str) -> tuple[HparamsTable, ByRunAndTag]:
         snapshot = self._snapshot()
-        listed = self._events.list_tensors(
-            ctx, experiment_id=experiment_id, plugin_name=sessions.PLUGIN
-        )
-        native = {
-            n: {t: each.plugin_content for t, each in tags.items()} for n, tags in listed.items()
-        }
+        native = sessions.contents_of(self._events, ctx, experiment_id)
         scalars = Query(ctx, experiment_id).ask(self._events.list_scalars)
         tags = {name: set(by_tag) for name, by_tag in scalars.items()}
         with self._table_lock:

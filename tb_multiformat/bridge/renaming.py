@@ -39,7 +39,7 @@ class RenamingProvider(provider.DataProvider):
         names = self._names()
         if run_tag_filter is not None and run_tag_filter.runs is not None:
             runs = [origin for name in run_tag_filter.runs for origin in names.origins(name)]
-            if not runs:  # Over gRPC, an empty list of names does not survive the trip.
+            if not runs:
                 return {}
             run_tag_filter = provider.RunTagFilter(runs, run_tag_filter.tags)
         found = self._forward(method, ctx, run_tag_filter=run_tag_filter, **query) or {}

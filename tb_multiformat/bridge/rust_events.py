@@ -67,7 +67,7 @@ class RustEvents(RenamingProvider):
         names = _LinkNames(entries)
         super().__init__(self._server.data_provider, lambda: names)
 
-    def experiment_metadata(self, ctx: Any = None, *, experiment_id: str) -> Any:  # type: ignore[override]
+    def experiment_metadata(self, ctx: Any = None, *, experiment_id: str) -> Any:
         return provider.ExperimentMetadata(data_location=self._location)
 
 

@@ -92,6 +92,11 @@ class Session:
         return contents
 
 
+def contents_of(events: Any, ctx: Any, experiment_id: str) -> dict[str, Contents]:
+    listed = events.list_tensors(ctx, experiment_id=experiment_id, plugin_name=PLUGIN)
+    return {run: {tag: s.plugin_content for tag, s in tags.items()} for run, tags in listed.items()}
+
+
 def sessions_of(runs: Mapping[str, Run], native: Mapping[str, Contents]) -> dict[str, Session]:
     """Where logs and event files both describe a row they merge, and the logs win."""
     decoded = {name: Session.decode(contents) for name, contents in native.items()}

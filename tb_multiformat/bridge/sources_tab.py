@@ -65,14 +65,9 @@ class SourcesTab(base_plugin.TBPlugin):
 
 
 def _row(run: Run) -> dict[str, Any]:
-    described = describe_run(run)
-    points = described.pop("points")
-    return {
-        **described,
-        "hparams": len(run.hparams),
-        "tags": len(points),
-        "points": sum(points.values()),
-    }
+    points = sum(series.count for series in run.series.values())
+    counts = {"hparams": len(run.hparams), "tags": len(run.series), "points": points}
+    return describe_run(run) | counts
 
 
 def _text_of(run: Run) -> str:

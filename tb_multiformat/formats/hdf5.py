@@ -43,7 +43,7 @@ def _screen(contents: Contents, context: ReadContext) -> None:
     if any(WEIGHT_NAMES.intersection(name.split("/")) for name in contents.datasets):
         raise NotALogError("it holds model weights")
     if all(max(data.shape, default=0) <= _HEAD_ROWS for data in contents.datasets.values()):
-        return
+        return None
     refusal = NotALogError("it holds no curves")
     for table in _tables(contents, _HEAD_ROWS):
         try:

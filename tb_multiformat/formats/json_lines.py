@@ -120,7 +120,7 @@ def _objects(line: str) -> Iterator[dict[str, Any]]:
     while (at := _skip_gap(line, at)) < len(line):
         value, at = _DECODER.raw_decode(line, at)
         if not isinstance(value, dict):
-            raise ValueError(line)  # noqa: TRY004 - as for any other line that is not an object
+            raise ValueError(line)
         yield value
 
 

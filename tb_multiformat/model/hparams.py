@@ -31,7 +31,7 @@ def _flatten(settings: Mapping[Any, Any], prefix: str, flat: dict[str, Hparam], 
     for key, value in settings.items():
         name = prefix + printable(str(key).strip())
         if isinstance(value, dict) and "value" in value and value.keys() <= {"value", "desc"}:
-            value = value["value"]  # noqa: PLW2901 - W&B's wrapper
+            value = value["value"]
         if isinstance(value, dict):
             _flatten(value, f"{name}.", flat, depth + 1)
         elif value is not None:

@@ -37,6 +37,18 @@ def open_disk(location: str) -> tuple[Disk, str]:
     return LocalDisk(), path.replace(os.sep, "/")
 
 
+def reach_root(disk: Disk, root: str) -> tuple[str, str | None]:
+    """A logdir's folder, and its file's name if the logdir is one file."""
+    disk.refresh()
+    try:
+        disk.list(root)
+    except NotADirectoryError:
+        if disk.stamp(root) is None:
+            raise
+        return posixpath.split(root)
+    return root, None
+
+
 class LocalDisk:
     is_local = True
 

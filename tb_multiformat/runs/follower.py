@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("tb_multiformat")
 
+DEFAULT_INTERVAL = 5.0
 WATCH_VARIABLE = "TB_MULTIFORMAT_WATCH"
 
 _TICK_SECONDS = 0.3

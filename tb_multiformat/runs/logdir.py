@@ -14,14 +14,14 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import Run, as_path, join, printable
 from tb_multiformat.model.vocabulary import SETTINGS_FILE
-from tb_multiformat.runs.disks import LocalDisk, MissingDriverError, open_disk
+from tb_multiformat.runs.cache import Cache
+from tb_multiformat.runs.disks import LocalDisk, MissingDriverError, open_disk, reach_root
 from tb_multiformat.runs.event_names import EventNames
 from tb_multiformat.runs.node import Node, Rules
 from tb_multiformat.runs.registry import Registry
 from tb_multiformat.runs.scope import Scope
 from tb_multiformat.runs.settings import Settings, parse_settings
 from tb_multiformat.runs.source import Source, Workshop
-from tb_multiformat.runs.cache import Cache
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Logdir:
             return False, []
         trouble = self.trouble
         try:
-            top, only_file = self._reach_root()
+            top, only_file = reach_root(self.disk, self.root)
         except OSError as error:
             return self._stay_away(error) or self.trouble != trouble, []
         self.trouble = self._away_since = None
@@ -100,16 +100,6 @@ class Logdir:
                 p.node for p in self.places.values() if p.node in nodes or p.node not in before
             }
         return walks or trouble is not None, [s for node in nodes for _, s in node.sources]
-
-    def _reach_root(self) -> tuple[str, str | None]:
-        self.disk.refresh()
-        try:
-            self.disk.list(self.root)
-        except NotADirectoryError:
-            if self.disk.stamp(self.root) is None:
-                raise
-            return posixpath.split(self.root)
-        return self.root, None
 
     def _stay_away(self, error: OSError) -> bool:
         """What was read stays on show for a while: a mount or a network usually comes back."""

@@ -57,7 +57,7 @@ def installed() -> Registry:
             try:
                 plugin = entry.load()()
                 if not (isinstance(plugin, base) and isinstance(plugin.rank, int) and plugin.name):  # type: ignore[attr-defined]
-                    raise TypeError(f"{entry.value} is no {base.__name__}")  # noqa: TRY301
+                    raise TypeError(f"{entry.value} is no {base.__name__}")
             except Exception as error:  # noqa: BLE001 - the other plugins go on
                 notices.append(plugin_notice(entry.name, error))
             else:

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+import json
+import math
 from typing import Any
+
+import numpy as np
 
 from tb_multiformat.model.hparams import settle_types
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, printable
+from tb_multiformat.model.series import Series
+
+
+def json_number(value: float) -> float | str:
+    """JSON has no NaN or infinity, so they are text."""
+    return value if math.isfinite(value) else json.dumps(value)
 
 
 def describe_run(run: Run) -> dict[str, Any]:
@@ -17,13 +27,26 @@ def describe_run(run: Run) -> dict[str, Any]:
             {
                 "path": printable(source.path),
                 "reader": source.reader,
-                "step": source.step,
+                "step": printable(source.step),
                 "modified": source.modified,
             }
             for source in run.sources
         ],
-        "points": {tag: series.count for tag, series in run.series.items()},
-        "hparams": settle_types([run.hparams])[0],  # JSON has no infinity.
+        "hparams": settle_types([run.hparams])[0],
+    }
+
+
+def describe_series(series: Series) -> dict[str, Any]:
+    (first_step, _, first), (last_step, _, last) = series.point(0), series.point(-1)
+    finite = series.values[np.isfinite(series.values)]
+    return {
+        "points": series.count,
+        "first_step": first_step,
+        "last_step": last_step,
+        "first": json_number(first),
+        "last": json_number(last),
+        "min": float(finite.min()) if len(finite) else None,
+        "max": float(finite.max()) if len(finite) else None,
     }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from tb_multiformat.model.options import Rewinds
 
 SETTINGS_VARIABLE = "TB_MULTIFORMAT_CONFIG"
+DEFAULT_CAPACITY = 1000
 LIVE_PATIENCE = 600.0
 
 

@@ -16,7 +16,7 @@ from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import Run, harmless
 from tb_multiformat.runs import registry
 from tb_multiformat.runs.cache import Cache
-from tb_multiformat.runs.disks import is_url
+from tb_multiformat.runs.disks import is_url, open_disk, reach_root
 from tb_multiformat.runs.event_names import EventNames
 from tb_multiformat.runs.logdir import Logdir, distinct_name
 from tb_multiformat.runs.rows import settle_rows
@@ -183,6 +183,25 @@ class Store:
             if notice.level == "dropped" and key not in self._warned:
                 self._warned.add(key)
                 logger.warning("%s", harmless(str(notice)))
+
+
+def check_reachable(entries: Sequence[Entry]) -> None:
+    """Raises OSError for a logdir that is not there, which a user who names one wants to hear."""
+    for _, location in entries:
+        disk, root = open_disk(location)
+        try:
+            reach_root(disk, root)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, location) from None
+
+
+def load_once(
+    entries: Sequence[Entry], scope: Scope, report: Progress | None = None, *, warns: bool = True
+) -> Store:
+    check_reachable(entries)
+    store = Store(entries, scope, warns=warns)
+    store.load(report)
+    return store
 
 
 def _is_worth_a_thread(reading: Reading) -> bool:

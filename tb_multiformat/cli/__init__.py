@@ -1,0 +1,46 @@
+"""The `tb-multiformat` command. Each part imports its heavy libraries when it runs."""
+
+from __future__ import annotations
+
+import logging
+import sys
+
+import click
+
+from tb_multiformat import __version__
+from tb_multiformat.cli.cache import cache
+from tb_multiformat.cli.compare import compare
+from tb_multiformat.cli.export import export
+from tb_multiformat.cli.inspect import inspect
+from tb_multiformat.cli.serve import serve
+from tb_multiformat.model.run import harmless
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[inspect, compare, export, serve, cache],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__)
+def _command() -> None:
+    """CSV, JSON, HDF5 and Parquet logs, and trackers' run folders, for TensorBoard."""
+
+
+def main() -> int:
+    """Any mistake gets one line."""
+    logging.getLogger("tb_multiformat").addHandler(logging.StreamHandler())
+    logging.getLogger("tb_multiformat").propagate = False
+    try:
+        return int(
+            _command(sys.argv[1:] or ["--help"], "tb-multiformat", standalone_mode=False) or 0
+        )
+    except click.Abort:
+        return _INTERRUPTED
+    except click.ClickException as error:
+        message, code = error.format_message(), error.exit_code
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        message, code = f"{place}{error.strerror or error}", 2
+    click.echo(f"tb-multiformat: {harmless(message)}", err=True)
+    return code

@@ -1,0 +1,63 @@
+"""`tb-multiformat inspect`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import click
+
+from tb_multiformat.cli.common import config_option, logdir_argument, progress
+from tb_multiformat.model.hparams import hparam_text
+from tb_multiformat.model.run import harmless
+from tb_multiformat.runs.report import describe_notice, describe_run, describe_series
+from tb_multiformat.runs.scope import DEFAULT_CAPACITY, Scope
+from tb_multiformat.runs.store import load_once
+
+
+@click.command()
+@logdir_argument
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if any data was dropped.")
+@config_option
+def inspect(logdir: str, as_json: bool, strict: bool, config: str | None) -> int:
+    """Show how a folder or a file is read, and what is left out.
+
+    Event files are TensorBoard's own to read, and are not listed.
+    """
+    with progress("Reading") as report:
+        scope = Scope(DEFAULT_CAPACITY, settings_file=config)
+        snapshot = load_once([(None, logdir)], scope, report, warns=False).snapshot
+    runs = [
+        {**describe_run(run), "tags": {t: describe_series(s) for t, s in run.series.items()}}
+        for _, run in sorted(snapshot.runs.items())
+    ]
+    notices = [describe_notice(notice) for notice in snapshot.notices]
+    if as_json:
+        click.echo(json.dumps({"runs": runs, "notices": notices}, indent=2, allow_nan=False))
+    else:
+        lines = [line for run in runs for line in _run_lines(run)]
+        lines += [f"{notice.level}: {notice}" for notice in snapshot.notices]
+        lines.append(f"{_counted(len(runs), 'run')}, {_counted(len(notices), 'notice')}")
+        click.echo("\n".join(map(harmless, lines)))
+    return int(strict and any(notice.level == "dropped" for notice in snapshot.notices))
+
+
+def _run_lines(run: dict[str, Any]) -> Iterator[str]:
+    yield f"run {run['name']}" + (f" ({run['status']})" if run["status"] else "")
+    for file in run["files"]:
+        step = f", step: {file['step']}" if file["step"] else ""
+        updated = datetime.fromtimestamp(file["modified"]).astimezone()
+        yield f"  file    {file['path']} ({file['reader']}{step}, updated {updated:%F %T})"
+    for tag, facts in run["tags"].items():
+        steps = f"steps {facts['first_step']} to {facts['last_step']}"
+        yield f"  tag     {tag}: {_counted(facts['points'], 'point')}, {steps}, last {facts['last']}"
+    for name, value in run["hparams"].items():
+        yield f"  hparam  {name} = {hparam_text(value)}"
+    yield ""
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,14 @@
+"""A drop-in for `tensorboard.backend.event_processing.event_accumulator`."""
+
+from typing import Any
+
+from tensorboard.backend.event_processing import event_accumulator as _stock
+
+from tb_multiformat.bridge.accumulators import EventAccumulator
+
+__all__ = ["EventAccumulator"]
+
+
+def __getattr__(name: str) -> Any:
+    """Every other name, such as a constant, is TensorBoard's own."""
+    return getattr(_stock, name)
