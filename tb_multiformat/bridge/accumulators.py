@@ -22,7 +22,7 @@ from tensorboard.util import tensor_util
 
 from tb_multiformat.bridge import sessions
 from tb_multiformat.model.options import Rewinds
-from tb_multiformat.model.run import Run, as_path, harmless
+from tb_multiformat.model.run import Run, ancestors, as_path, harmless
 from tb_multiformat.runs.disks import is_url
 from tb_multiformat.runs.sampling import thinned
 from tb_multiformat.runs.scope import Scope
@@ -46,9 +46,9 @@ class View:
 def runs_as_one(runs: Mapping[str, Run]) -> dict[str, Run]:
     """For a path that its caller takes for one run: that run is `""`, and the others lie below."""
     paths = {as_path(name): run for name, run in runs.items()}
-    logged = [path.split("/") for path, run in paths.items() if run.series]
-    base = "/".join(os.path.commonprefix(logged or [path.split("/") for path in paths]))
-    below = posixpath.join(base, "")
+    logged = [path for path, run in paths.items() if run.series] or [*paths] or [""]
+    folders = (posixpath.join(above, "") for above in (logged[0], *ancestors(logged[0])))
+    below = next(each for each in folders if all(f"{path}/".startswith(each) for path in logged))
     return {p[len(below) :]: run for p, run in paths.items() if f"{p}/".startswith(below)}
 
 

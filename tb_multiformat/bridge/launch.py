@@ -72,12 +72,19 @@ class Launch:
 
     def attach(self, context: Any) -> SourcesTab | None:
         vars(self.flags).update(self._withheld)
-        if not takeover.can_take_over(context.data_provider):
+        if not takeover.can_take_over(shared := context.data_provider):
             self.abandon()
             return None
         if self._blocks:
             self._store.load()
-        takeover.take_over(context.data_provider, self._wrap)
+        rust = None
+        try:
+            started = self._start_rust_events() if self._withheld else None
+            takeover.take_over(shared, lambda native: StoreProvider(self._store, started or native))
+            rust = started
+        finally:  # Whatever fails, the event files that were withheld are loaded.
+            if self._withheld and rust is None:
+                self._start_python_events(shared._multiplexer)
         return SourcesTab(self._store)
 
     def abandon(self) -> None:
@@ -88,29 +95,26 @@ class Launch:
     def _blocks(self) -> bool:
         return getattr(self.flags, "reload_task", "") == "blocking"
 
-    def _wrap(self, native: provider.DataProvider) -> StoreProvider:
-        return StoreProvider(self._store, self._load_events(native) if self._withheld else native)
-
-    def _load_events(self, idle: Any) -> provider.DataProvider:
+    def _start_rust_events(self) -> provider.DataProvider | None:
         flags = self.flags
         wants_python = flags.load_fast == "false" or flags.detect_file_replacement or self._blocks
-        if not wants_python and flags.logdir_spec:
-            rust = start_rust_events(
-                self._store.entries,
-                self._location,
-                reload_interval=self._interval,
-                channel_creds_type=flags.grpc_creds_type,
-                samples_per_plugin=flags.samples_per_plugin,
-                extra_flags=shlex.split(flags.extra_data_server_flags),
-            )
-            if rust:
-                return rust
-        events = PythonEvents(self._store, idle._multiplexer)
+        if wants_python or not flags.logdir_spec:
+            return None
+        return start_rust_events(
+            self._store.entries,
+            self._location,
+            reload_interval=self._interval,
+            channel_creds_type=flags.grpc_creds_type,
+            samples_per_plugin=flags.samples_per_plugin,
+            extra_flags=shlex.split(flags.extra_data_server_flags),
+        )
+
+    def _start_python_events(self, multiplexer: Any) -> None:
+        events = PythonEvents(self._store, multiplexer)
         if self._blocks:
             events.reload()
         else:
             events.start(self._interval)
-        return idle
 
 
 def _stops_python_loader(logdir: str) -> bool:

@@ -74,7 +74,7 @@ def _telling_columns(table: pd.DataFrame, key: str) -> list[str]:
     def tells(column: str) -> bool:
         if column.startswith("hparams."):
             return len(table) == 1 or table[column].nunique(dropna=False) > 1
-        return column.endswith(".last") or (column == "status" and table[column].notna().any())
+        return column.endswith(".last") or (column == "status" and table[column].count() > 0)
 
     return [column for column in table.columns if column in ("run", key) or tells(column)]
 

@@ -53,7 +53,8 @@ def _run_lines(run: dict[str, Any]) -> Iterator[str]:
         yield f"  file    {file['path']} ({file['reader']}{step}, updated {updated:%F %T})"
     for tag, facts in run["tags"].items():
         steps = f"steps {facts['first_step']} to {facts['last_step']}"
-        yield f"  tag     {tag}: {_counted(facts['points'], 'point')}, {steps}, last {facts['last']}"
+        points = _counted(facts["points"], "point")
+        yield f"  tag     {tag}: {points}, {steps}, last {facts['last']}"
     for name, value in run["hparams"].items():
         yield f"  hparam  {name} = {hparam_text(value)}"
     yield ""

@@ -34,7 +34,8 @@ def parse_json_values(data: bytes) -> list[Any]:
     """Usually one value; appending with `json.dump` leaves several."""
     content = text.decode(data)
     decoder = json.JSONDecoder()
-    values, at = [], 0
+    values: list[Any] = []
+    at = 0
     try:
         while (space := _SPACE.match(content, at)) and (space.end() < len(content) or not values):
             value, at = decoder.raw_decode(content, space.end())

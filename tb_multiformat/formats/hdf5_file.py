@@ -118,7 +118,7 @@ def _attributes(handle: Any, wrapper: Any) -> dict[str, Any]:
     for name in stored:
         attribute = stored.get_id(name)
         readable = attribute.get_type().get_class() not in (h5t.REFERENCE, h5t.OPAQUE, h5t.TIME)
-        if readable and attribute.shape is not None:
-            if math.prod(attribute.shape) <= _LONGEST_ATTRIBUTE:
-                found[name] = stored[name]
+        shape = attribute.shape
+        if readable and shape is not None and math.prod(shape) <= _LONGEST_ATTRIBUTE:
+            found[name] = stored[name]
     return found

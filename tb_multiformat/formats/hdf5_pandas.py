@@ -22,6 +22,7 @@ _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 
 def frame_table(contents: Contents, group: str, rows: int | None) -> Table:
     kind = _text(contents.attributes[group]["pandas_type"])
+    cells: dict[str, Column | None]
     if kind.endswith("_table"):
         cells = dict(_table_columns(contents, group, rows))
     elif kind in ("frame", "series"):

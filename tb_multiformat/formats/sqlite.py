@@ -77,7 +77,7 @@ def _copy(file: BinaryIO, context: ReadContext, copy: Path) -> bool:
         # A checkpoint writes only pages that the log also holds, until the log starts anew.
         return generation == _wal_header(context)
     with context.open_companion("") as again, copy.open("rb") as copied:
-        digests = (hashlib.file_digest(each, "sha1").digest() for each in (again, copied))  # type: ignore[arg-type]
+        digests = (hashlib.file_digest(each, "sha1").digest() for each in (again, copied))  # type: ignore[call-overload]
         return len(set(digests)) == 1
 
 

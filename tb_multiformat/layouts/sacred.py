@@ -61,9 +61,9 @@ class Sacred(Layout):
         if "experiment" not in record and "cout.txt" not in folder.files:
             return None
         result, stopped = record.get("result"), utc_seconds(record.get("stop_time"))
-        scored = isinstance(result, int | float) and stopped is not None
+        scores = [result] if isinstance(result, int | float) and stopped is not None else []
         run = Run(
-            series={"result": Series.of([0], [result], stopped or 0.0)} if scored else {},
+            series={"result": Series.of([0], scores, stopped or 0.0)} if scores else {},
             hparams=read_hparams(folder, "config.json"),
             status=_status(folder, record),
             start_time=utc_seconds(record.get("start_time")),

@@ -71,7 +71,8 @@ def last_of_each_step(steps: Ints) -> Ints:
     """The places of the points that remain when sorted by step, the last of equals winning."""
     order = np.argsort(steps, kind="stable")
     ordered = steps[order]
-    return order[np.append(ordered[:-1] != ordered[1:], True)]
+    is_last: Mask = np.append(ordered[:-1] != ordered[1:], True)
+    return order[is_last]
 
 
 def concatenate(parts: Sequence[Series]) -> Series:

@@ -67,7 +67,8 @@ def _choose_from_whole(values: Floats, start: int, stride: int) -> Ints:
         ):
             chosen.append(places[finite[places]])
     every = np.sort(np.concatenate(chosen))
-    return every[np.append(every[:-1] != every[1:], True)]
+    is_last: Mask = np.append(every[:-1] != every[1:], True)
+    return every[is_last]
 
 
 def _bucket_spans(length: int, start: int, width: int) -> Iterator[tuple[int, int]]:
@@ -101,7 +102,7 @@ def thinned(series: Series, most: int | None) -> Series:
         return series
     values = series.values
     finite = np.isfinite(values)
-    landmarks = [size - 1, 0]
+    landmarks: list[int | np.intp] = [size - 1, 0]
     if finite.any():
         landmarks += [
             np.where(finite, values, np.inf).argmin(),

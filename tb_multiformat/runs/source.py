@@ -139,7 +139,7 @@ class Source:
         return replace(contents, notices=[*contents.notices, *notices]) if notices else contents
 
     def _forms(self) -> list[Format]:
-        """Those that list the file's suffix; if none does, every text format may try its content."""
+        """Those that list the file's suffix; failing that, the text formats try its content."""
         if self._form:
             return [self._form]
         formats, suffix = self._shop.registry.formats, split_name(self.path.rpartition("/")[2])[1]

@@ -62,9 +62,9 @@ def _check_columns(plan: Plan, table: Table, options: ReadOptions) -> None:
         plan.balances[name] = before + column.balance
         _require((before >= 0) == (plan.balances[name] >= 0))
     for name, value in plan.constants.items():
-        column = table.columns.get(name)
-        _require(column is None or column.labels()[1] == value)
-        if column is None or not column.filled.all():
+        cells = table.columns.get(name)
+        _require(cells is None or cells.labels()[1] == value)
+        if cells is None or not cells.filled.all():
             plan.repeats_are_harmless = False  # A gap is a second value.
     _require(labels.split_column(table) in (None, plan.split))
 

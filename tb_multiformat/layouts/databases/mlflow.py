@@ -12,7 +12,8 @@ from tb_multiformat.model.run import Run, join, status_named
 # NaN is stored as 0 with a flag, and an infinity as the largest double.
 _POINTS = """
     SELECT run_uuid, key, step,
-           CASE WHEN is_nan THEN NULL WHEN abs(value) >= 1.797e308 THEN value * 9e999 ELSE value END,
+           CASE WHEN is_nan THEN NULL
+                WHEN abs(value) >= 1.797e308 THEN value * 9e999 ELSE value END,
            timestamp / 1000.0
     FROM metrics ORDER BY run_uuid, key, timestamp
 """

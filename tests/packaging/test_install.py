@@ -1,0 +1,73 @@
+"""Installed as users install it, outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+
+from tests.support.corpus import faults
+from tests.support.logs import ROOT, TESTDATA
+from tools.board import Board
+
+UV = [sys.executable, "-m", "uv", "--quiet"]
+
+
+def run(*arguments, **options):
+    subprocess.run([*map(str, arguments)], check=True, **options)
+
+
+@pytest.fixture
+def source(tmp_path):
+    ignored = shutil.ignore_patterns(".*", "testdata", "build", "*.egg-info", "__pycache__")
+    return shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
+
+
+def install(folder, *requirements):
+    run(*UV, "venv", "--python", sys.executable, folder)
+    run(*UV, "pip", "install", "--python", folder, *requirements, cwd=folder)
+    return folder / "bin"
+
+
+def assert_main_job(programs):
+    cases = {"keras/": "formats/keras-plain", "lightning/": "formats/lightning-sweep"}
+    spec = ",".join(f"{name[:-1]}:{TESTDATA / case / 'logs'}" for name, case in cases.items())
+    with Board(f"--logdir_spec={spec}", program=[programs / "tensorboard"]) as board:
+        board.expect(lambda: faults(board, cases), [])
+        assert b"render" in board.fetch("/data/plugin/multiformat/sources_tab.js")
+    run(programs / "tb-multiformat", "compare", TESTDATA / cases["keras/"] / "logs")
+
+
+def test_a_wheel_with_the_example_plugin(source, tmp_path, logs):
+    run(*UV, "build", "--out-dir", tmp_path / "dist", source)
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert "tb_multiformat/py.typed" in archive.namelist()
+    programs = install(tmp_path / "env", f"{wheel}[testing]", source / "examples/npz")
+    assert_main_job(programs)
+
+    np.savez(logs / "metrics.npz", step=[1, 2], loss=[0.5, 0.25], lr=0.1)
+    with Board(f"--logdir={logs}", program=[programs / "tensorboard"]) as board:
+        board.expect(lambda: board.series(".", "loss"), [(1, 0.5), (2, 0.25)])
+        assert board.sessions()["."]["hparams"] == {"lr": 0.1}
+    run(programs / "pytest", "-q", shutil.copy(source / "examples/npz/test_npz.py", logs), cwd=logs)
+    assert len((source / "examples/npz/tb_multiformat_npz.py").read_text().splitlines()) < 40
+
+
+def test_a_git_url(source, tmp_path):
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "all"]):
+        run(*git, *arguments)
+    assert_main_job(install(tmp_path / "env", f"git+{source.as_uri()}"))
+
+
+def test_installing_upgrades_neither_tensorboard_nor_protobuf(source, tmp_path):
+    pinned = ["tensorboard==2.17.0", "protobuf==4.25.3"]
+    resolved = subprocess.check_output(
+        [*UV[:-1], "pip", "compile", "--python-version=3.11", "-"],
+        input="\n".join([*pinned, str(source)]),
+        text=True,
+    )
+    assert set(pinned) <= set(resolved.split())

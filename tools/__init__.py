@@ -1,0 +1,1 @@
+"""Development tools: the benchmark, the soak and the fuzzers. None is installed."""
