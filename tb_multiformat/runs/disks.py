@@ -187,6 +187,7 @@ class _Ranges(io.RawIOBase):
 
     def __init__(self, driver: Any, key: str, size: int) -> None:
         self._driver, self._key, self._size, self._at = driver, key, size, 0
+        self._head = b""
 
     def readable(self) -> bool:
         return True
@@ -210,9 +211,16 @@ class _Ranges(io.RawIOBase):
         end = min(self._at + length, self._size)
         if end <= self._at:
             return b""
-        try:
-            data: bytes = self._driver.cat_file(self._key, start=self._at, end=end)
-        except Exception as error:
-            raise _request_failed(error) from error
+        if end <= _REQUEST_BYTES:  # Readers go back to the head several times.
+            self._head = self._head or self._request(0, min(_REQUEST_BYTES, self._size))
+            data = self._head[self._at : end]
+        else:
+            data = self._request(self._at, end)
         self._at += len(data)
         return data
+
+    def _request(self, start: int, end: int) -> bytes:
+        try:
+            return bytes(self._driver.cat_file(self._key, start=start, end=end))
+        except Exception as error:
+            raise _request_failed(error) from error

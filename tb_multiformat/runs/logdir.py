@@ -69,7 +69,7 @@ class Logdir:
         self.lacks_driver = False
         self._scope = scope
         self._shop = Workshop(self.disk, registry, scope.capacity, cache)
-        self._rules = Rules(self._shop, self.settings)
+        self._rules = Rules(self._shop, self.settings, rewinds=scope.rewinds)
         self._settings_stamp: Stamp | None = None
         self._by_real_path: dict[str, Place] = {}
         self._aliases: list[str] = []

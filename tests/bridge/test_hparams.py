@@ -6,8 +6,7 @@ import json
 import urllib.parse
 
 import pytest
-from tensorboard.plugins.hparams import api as hp
-from tensorboard.plugins.hparams import summary_v2
+from tensorboard.plugins.hparams import summary_v2 as hp
 
 from tests.support.events import write_events
 from tests.support.logs import write
@@ -29,7 +28,7 @@ SWEEP = {
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
     logs = write(tmp_path_factory.mktemp("sweep"), SWEEP)
-    declared = summary_v2.hparams_config_pb(
+    declared = hp.hparams_config_pb(
         [hp.HParam("momentum", display_name="Momentum")], [hp.Metric("val_loss", group="eval")]
     )
     write_events(logs, summaries=[declared])

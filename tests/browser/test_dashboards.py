@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -20,10 +18,9 @@ def board(tmp_path_factory):
 
 
 def test_curves_are_drawn_and_the_run_table_has_hparams(page, board):
-    page.goto(f"{board.url}/?forceSVG=true#timeseries")
+    page.goto(f"{board.url}/?forceSVG=true&tagFilter=^loss$#timeseries")
     runs = sum("loss" in tags for tags in board.tags().values())
-    card = page.locator("scalar-card").filter(has=page.get_by_title("loss", exact=True)).first
-    card.scroll_into_view_if_needed()
+    card = page.locator("scalar-card").first
     lines = card.locator("line-chart .series-view svg path[d]")
     eventually(lambda: lines.count() >= runs > 0)
     page.locator("runs-data-table .add-button").click()
@@ -43,9 +40,9 @@ def test_hparams_rows_are_filtered_by_status_and_sorted_by_a_csv_metric(page, bo
     for status in ("Unknown", "Failure", "Running"):
         page.locator("paper-checkbox").filter(has_text=status).click()
     page.locator("paper-dropdown-menu[label='Sort by']").click()
-    page.locator("paper-item").filter(has_text=re.compile(r"^\s*loss\s*$")).click()
+    page.get_by_role("option", name="loss", exact=True).click()
     page.locator("paper-dropdown-menu[label='Direction']").click()
-    page.locator("paper-item").filter(has_text="Descending").click()
+    page.get_by_role("option", name="Descending").click()
 
     good = [name for name, row in rows.items() if row["status"] == "success"]
     expected = sorted(sorted(good), key=lambda name: -rows[name]["metrics"].get("loss", -1e9))
