@@ -98,7 +98,7 @@ def test_a_run_is_not_given_the_hparams_of_its_prefix(board):
 
 def test_csv_download(board):
     experiment = board.experiment()
-    shown = {key: [True] * len(experiment[f"{key[:-1]}Infos"]) for key in ("hparams", "metrics")}
+    shown = [True] * (len(experiment["hparamInfos"]) + len(experiment["metricInfos"]))
     request = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 99}
     query = {
         "format": "csv",

@@ -24,7 +24,7 @@ def test_curves_are_drawn_and_the_run_table_has_hparams(page, board):
     lines = card.locator("line-chart .series-view svg path[d]")
     eventually(lambda: lines.count() >= runs > 0)
     page.locator("runs-data-table .add-button").click()
-    page.locator("tb-data-table-column-selector-component").get_by_text("lr", exact=True).click()
+    page.get_by_role("button", name="lr differs").click()
     lr = expected_runs(CASES["grid/"])[0]["hparams"]["lr"]
     expect(
         page.locator("runs-data-table tb-data-table-content-cell").filter(has_text=str(lr)).first
@@ -60,9 +60,7 @@ def test_hparams_rows_are_filtered_by_status_and_sorted_by_a_csv_metric(page, bo
         ]
 
     eventually(lambda: shown() == expected)
-    page.locator(
-        "tf-hparams-table-view vaadin-checkbox, tf-hparams-table-view paper-checkbox"
-    ).first.click()
+    page.locator("tf-hparams-table-view paper-checkbox:visible").first.click()
     expect(page.locator("tf-hparams-session-group-details vz-line-chart2").first).to_be_visible()
     page.get_by_text("PARALLEL COORDINATES VIEW").click()
     expect(page.locator("tf-hparams-parallel-coords-plot .foreground path")).to_have_count(
