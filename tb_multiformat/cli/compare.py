@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import difflib
 import io
 import json
 import math
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tb_multiformat.cli.common import config_option, logdir_argument, progress
+from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import harmless
 from tb_multiformat.runs.report import json_number
 from tb_multiformat.runs.scope import Scope
@@ -66,8 +66,9 @@ def _column_named(name: str, columns: list[str]) -> str:
     for column in (name, f"{name}.last", f"hparams.{name}"):
         if column in columns:
             return column
-    nearest = difflib.get_close_matches(name, columns, 1, 0)[0]
-    raise click.UsageError(f"no column {name!r} to sort by; the nearest is {nearest!r}")
+    raise click.UsageError(
+        f"no column {name!r} to sort by; the nearest is {nearest(name, columns)!r}"
+    )
 
 
 def _telling_columns(table: pd.DataFrame, key: str) -> list[str]:

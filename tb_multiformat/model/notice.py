@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import difflib
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -58,6 +59,16 @@ class NotALogError(Exception):
 
 def set_in_settings(key: str) -> str:
     return f"set {key} for this file in tb-multiformat.toml"
+
+
+def nearest(word: object, valid: Iterable[str]) -> str:
+    spelled = {name.lower(): name for name in valid}
+    return spelled[difflib.get_close_matches(str(word).lower()[:80], spelled, 1, 0)[0]]
+
+
+def correct_in_settings(key: str, wrong: str, columns: Collection[str]) -> str:
+    hint = "" if wrong in columns else f"; the nearest column is {nearest(wrong, columns)!r}"
+    return set_in_settings(key) + hint
 
 
 def notice_of(error: Exception, path: str = "", reader: str = "") -> Notice:

@@ -18,7 +18,7 @@ from tb_multiformat.model.series import Floats, Ints, Mask, Series, concatenate
 _STRIDES_A_BUCKET = 4
 _POINTS_A_SPIKE = 20
 """At most one point in this many is a spike, so that smoothing still reads true."""
-_SPIKE_HEIGHT = 8.0
+_LOWEST_SPIKE, _SURE_SPIKE = 8.0, 32.0
 """In multiples of the usual difference between neighbours."""
 _NEIGHBOURHOOD = 32
 
@@ -115,14 +115,14 @@ def thinned(series: Series, most: int | None) -> Series:
     on_grid = (
         np.ones(size, bool) if series.positions is None else series.positions % series.stride == 0
     )
-    chosen[_spikes(values, on_grid & finite)[: most // _POINTS_A_SPIKE]] = True
+    chosen[_spikes(values, on_grid & finite, most // _POINTS_A_SPIKE)] = True
     free = np.flatnonzero(on_grid & ~chosen)
     room = min(most - int(chosen.sum()), len(free))
     chosen[free[(2 * np.arange(room) + 1) * len(free) // (2 * room or 1)]] = True
     return series.take(chosen)
 
 
-def _spikes(values: Floats, on_grid: Mask) -> Ints:
+def _spikes(values: Floats, on_grid: Mask, most: int) -> Ints:
     """Points that stand far outside their neighbours on the grid, the tallest first."""
     grid = np.flatnonzero(on_grid)
     if len(grid) < 3:
@@ -135,7 +135,10 @@ def _spikes(values: Floats, on_grid: Mask) -> Ints:
         changes = np.abs(np.diff(values[grid]))
         padded = np.pad(changes, (0, -len(changes) % _NEIGHBOURHOOD), "symmetric")
         usual = np.sort(padded.reshape(-1, _NEIGHBOURHOOD))[:, _NEIGHBOURHOOD // 2]
-        tall = np.isfinite(values) & (excess > _SPIKE_HEIGHT * usual[before // _NEIGHBOURHOOD])
-        places = np.flatnonzero(tall)
-        height = excess[places] / usual[before[places] // _NEIGHBOURHOOD]
-    return places[np.lexsort((-excess[places], -height))]
+        height = excess / usual[before // _NEIGHBOURHOOD]
+    places = np.flatnonzero(np.isfinite(values) & (height > _LOWEST_SPIKE / 2))
+    places = places[np.lexsort((-excess[places], -height[places]))]
+    # In the long tail of skewed noise many points are nearly as tall, and none is isolated.
+    tail = 2 * height[places[most]] if len(places) > most else 0.0
+    spikes: Ints = places[height[places] > min(max(tail, _LOWEST_SPIKE), _SURE_SPIKE)]
+    return spikes[:most]

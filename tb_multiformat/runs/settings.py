@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import codecs
-import difflib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tb_multiformat.formats import documents
-from tb_multiformat.model.notice import Notice, notice_of
+from tb_multiformat.model.notice import Notice, nearest, notice_of
 from tb_multiformat.model.options import ReadOptions
 
 Matcher = Callable[[str], bool]
@@ -93,13 +92,9 @@ def _checked(
         elif not prefix and key in _FILE_KEYS:
             notices.append(Notice(f"{key} is no top-level setting", "put it under [[files]]"))
         else:
-            remedy = f"did you mean {_nearest(key, checks)}?"
+            remedy = f"did you mean {nearest(key, checks)}?"
             notices.append(Notice(f"{prefix}{key} is no setting", remedy))
     return accepted
-
-
-def _nearest(word: object, valid: Iterable[str]) -> str:
-    return difflib.get_close_matches(str(word).lower()[:80], list(valid), 1, 0)[0]
 
 
 def _typed(kind: type, example: str) -> Callable[[Any], Any]:
@@ -114,7 +109,7 @@ def _typed(kind: type, example: str) -> Callable[[Any], Any]:
 def _one_of(valid: Collection[str]) -> Callable[[Any], str]:
     def check(value: Any) -> str:
         if not isinstance(value, str) or value not in valid:
-            raise _WrongValueError(f'did you mean "{_nearest(value, valid)}"?')
+            raise _WrongValueError(f'did you mean "{nearest(value, valid)}"?')
         return value
 
     return check

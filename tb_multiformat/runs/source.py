@@ -13,10 +13,11 @@ from tb_multiformat.layouts.disk import Disk, Stamp
 from tb_multiformat.model.notice import NotALogError, Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.vocabulary import split_name
-from tb_multiformat.runs import streams, tailing
+from tb_multiformat.runs import tailing
 from tb_multiformat.runs.cache import Cache
 from tb_multiformat.runs.contents import Contents, Job
 from tb_multiformat.runs.registry import Registry, plugin_notice
+from tb_multiformat.runs.streams import PlainText
 from tb_multiformat.runs.tables import contents_of
 from tb_multiformat.tables.screening import screen
 
@@ -82,11 +83,10 @@ class Source:
         recoded = self.options.encoding not in (None, "utf-8")
         can_follow = disk.is_local and not recoded and not self._is_gzipped
         job = Job(stamp, self.options, self._shop.capacity, quiet)
-        appended = earlier is not None and earlier.identity == stamp.identity
-        appended = (
-            appended and earlier is not None and (stamp.size > earlier.size or stamp == earlier)
+        appended = stamp == earlier or (
+            earlier is not None and earlier.identity == stamp.identity and earlier.size < stamp.size
         )
-        by_lines = not before.runs or before.by_lines
+        by_lines = not before.runs or (before.by_lines and not self._is_gzipped)
         try:
             with disk.open(self.path) as file:
                 contents = self._decode(file, job, before if appended else None)
@@ -117,8 +117,10 @@ class Source:
         if not job.stamp.size and not any(self.stamps[1:]):
             raise NotALogError("it is empty")
         forms, options = self._forms(), self.options
-        if any(form.is_text for form in forms) and (self._is_gzipped or options.encoding):
-            file = streams.plain_text(file, gzipped=self._is_gzipped, encoding=options.encoding)
+        gzipped, text = self._is_gzipped, None
+        if any(form.is_text for form in forms) and (gzipped or options.encoding):
+            text = PlainText(file, job.stamp.size, gzipped=gzipped, encoding=options.encoding)
+            file = text.buffered()
         notices: list[Notice] = []
         form = self._used = self._form or self._recognize(file, forms, notices)
         if isinstance(form, LineFormat):
@@ -136,6 +138,8 @@ class Source:
                 local_path=self.path if disk.is_local else None,
             )
             contents = contents_of(form.read(file, context), form.name, job)
+        if text and text.is_cut_short:
+            notices.append(Notice("is cut short or still being written, so rows may be missing"))
         return replace(contents, notices=[*contents.notices, *notices]) if notices else contents
 
     def _forms(self) -> list[Format]:

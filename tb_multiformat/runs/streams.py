@@ -5,30 +5,58 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import UnreadableError, set_in_settings
 
 _PIECE_BYTES = 256 << 10
+_GREATEST_DEFLATE_RATIO = 1032
 
 
-def plain_text(file: BinaryIO, *, gzipped: bool, encoding: str | None) -> BinaryIO:
-    return io.BufferedReader(_PlainText(file, gzipped=gzipped, encoding=encoding), _PIECE_BYTES)
-
-
-class _PlainText(io.RawIOBase):
-    def __init__(self, file: BinaryIO, *, gzipped: bool, encoding: str | None) -> None:
+class PlainText(io.RawIOBase):
+    def __init__(self, file: BinaryIO, size: int, *, gzipped: bool, encoding: str | None) -> None:
         self._file, self._gzipped, self._encoding = file, gzipped, encoding
+        self.is_cut_short = False
+        """The gzip stream has no end: its writer is still at work, or was killed."""
+        if gzipped and size * _GREATEST_DEFLATE_RATIO > limits.DECOMPRESSED_BYTES.most:
+            total = 0
+            for piece in self._stored_pieces():  # Counting is far cheaper than parsing.
+                limits.DECOMPRESSED_BYTES.enforce(total := total + len(piece))
         self._rewind()
 
+    def buffered(self) -> BinaryIO:
+        return io.BufferedReader(self, _PIECE_BYTES)
+
     def _rewind(self) -> None:
-        self._file.seek(0)
-        self._source: Any = (
-            gzip.GzipFile(fileobj=self._file, mode="rb") if self._gzipped else self._file
-        )
-        self._decoder = codecs.getincrementaldecoder(self._encoding)() if self._encoding else None
+        stored = self._stored_pieces()
+        self._pieces = self._recoded(stored) if self._encoding else stored
         self._ready, self._at = b"", 0
+
+    def _stored_pieces(self) -> Iterator[bytes]:
+        """A line that a cut runs through is withheld: it could pass for a shorter number."""
+        self._file.seek(0)
+        source: Any = gzip.GzipFile(fileobj=self._file, mode="rb") if self._gzipped else self._file
+        unfinished, has_begun = b"", False
+        try:
+            while piece := source.read1(_PIECE_BYTES):
+                data = unfinished + piece
+                end = data.rfind(b"\n") + 1 or (len(data) if len(data) > _PIECE_BYTES else 0)
+                unfinished, has_begun = data[end:], has_begun or end > 0
+                yield data[:end]
+            yield unfinished
+        except EOFError:
+            if not has_begun:
+                raise UnreadableError("is not valid gzip, or is half written") from None
+            self.is_cut_short = True
+
+    def _recoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        try:
+            yield from map(str.encode, codecs.iterdecode(pieces, self._encoding or ""))
+        except UnicodeError:
+            cause = f"is not {self._encoding} text"
+            raise UnreadableError(cause, set_in_settings("encoding")) from None
 
     def readable(self) -> bool:
         return True
@@ -48,24 +76,8 @@ class _PlainText(io.RawIOBase):
         return self._at
 
     def readinto(self, buffer: Any) -> int:
-        while not self._ready and (piece := self._next_piece()):
-            self._ready = self._recoded(piece)
+        self._ready = self._ready or next(filter(None, self._pieces), b"")
         data, self._ready = self._ready[: len(buffer)], self._ready[len(buffer) :]
         buffer[: len(data)] = data
         self._at += len(data)
-        limits.DECOMPRESSED_BYTES.enforce(self._at)
         return len(data)
-
-    def _next_piece(self) -> bytes:
-        try:
-            return bytes(self._source.read1(_PIECE_BYTES))
-        except EOFError:  # Its writer has not closed it yet.
-            return b""
-
-    def _recoded(self, piece: bytes) -> bytes:
-        try:
-            return self._decoder.decode(piece).encode() if self._decoder else piece
-        except UnicodeError:
-            raise UnreadableError(
-                f"is not {self._encoding} text", set_in_settings("encoding")
-            ) from None

@@ -112,8 +112,9 @@ def _read_as_one(form: LineFormat[Any], job: Job, file: BinaryIO, *, only_head: 
     del tables
     if only_head and table.rows < 2:
         raise BrokenPlanError
-    if table.rows or not table.notices:
-        screen(table, job.options)
+    if table.notices and not table.rows:  # Garbage has every fault at once; one notice will do.
+        return Contents([], [table.notices[0]], form.name, by_lines=True)
+    screen(table, job.options)
     reading = interpret(table, job.options, job.stamp.modified)
     runs, notices = bounded_runs(reading.runs, job.capacity), tally(reading.notices)
     tail = None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import Notice, set_in_settings
+from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 from tb_multiformat.model.vocabulary import counter_of, is_metric, is_unnamed
@@ -132,7 +132,8 @@ def _counter(table: Table, options: ReadOptions, notices: list[Notice]) -> steps
         return steps.Choice([options.step], [], varies=True)
     if options.step:
         cause = f"the step column {options.step!r} is missing or holds no whole numbers"
-        notices.append(Notice(f"{cause}, so rows are numbered", set_in_settings("step")))
+        remedy = correct_in_settings("step", options.step, table.columns)
+        notices.append(Notice(f"{cause}, so rows are numbered", remedy))
     return steps.Choice([], [], varies=True)
 
 
@@ -141,7 +142,8 @@ def _choose_labels(plan: Plan, table: Table, options: ReadOptions, notices: list
         plan.labels = [name for name in options.labels if name in table.columns]
         for name in sorted(set(options.labels) - set(plan.labels)):
             plan.can_continue = False
-            notices.append(Notice(f"has no label column {name!r}", set_in_settings("labels")))
+            remedy = correct_in_settings("labels", name, table.columns)
+            notices.append(Notice(f"has no label column {name!r}", remedy))
         return
     plan.labels = labels.run_columns(table)
     roles = plan.roles

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from tb_multiformat.model.notice import Notice, set_in_settings
+from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.series import Floats, Mask
 from tb_multiformat.model.table import Column, Table
@@ -32,10 +32,12 @@ _FORMATS = (
     "%Y-%m-%d_%H-%M-%S",
     "%Y%m%d_%H%M%S",
     "%a %b %d %H:%M:%S %Y",
-    "%a, %d %b %Y %H:%M:%S %z",
+    "%a, %d %b %Y %H:%M:%S",
     *map("".join, itertools.product(_DAYS, _HOURS)),
 )
 _LIKE_A_DATE = re.compile(r"\d{4}|\d+[/.-]\w+[/.-]\d+")
+_UTC_BY_NAME = re.compile(r" (?:UTC|GMT)$")
+_OFFSET = re.compile(r" [+-]\d\d:?\d\d$")
 _WORDS_OF_EVIDENCE = 3
 
 
@@ -65,7 +67,7 @@ def choose_clock(table: Table, options: ReadOptions) -> tuple[Clock | None, list
         return Clock(elapsed, origin=table.start_time), notices
     if options.time and not notices:
         cause = f"the time column {options.time!r} is missing or holds no dates"
-        notices.append(Notice(cause, set_in_settings("time")))
+        notices.append(Notice(cause, correct_in_settings("time", options.time, table.columns)))
     return None, notices
 
 
@@ -108,12 +110,12 @@ def _fitting_formats(words: Sequence[str], formats: Sequence[str]) -> list[str]:
 
 def parse_date(word: str, date_format: str) -> float:
     """A date without a zone is local time. NaN if the word is no such date."""
+    word = _UTC_BY_NAME.sub(" +0000", word)
     with contextlib.suppress(ValueError, OverflowError, OSError, re.error):
         if date_format == ISO:
-            return datetime.fromisoformat(
-                word.removesuffix(" UTC") + "Z" * (" UTC" in word)
-            ).timestamp()
-        return datetime.strptime(word, date_format).timestamp()  # noqa: DTZ007
+            return datetime.fromisoformat(word.replace(" +", "+")).timestamp()
+        zone = " %z" if _OFFSET.search(word) and "%z" not in date_format.lower() else ""
+        return datetime.strptime(word, date_format.replace("%Z", "%z") + zone).timestamp()  # noqa: DTZ007
     return np.nan
 
 

@@ -41,8 +41,8 @@ def test_event_files_alone_are_answered_exactly_as_stock(logs, load_fast):
     answers = []
     for stock in (True, False):
         with Board(f"--logdir={logs}", f"--load_fast={load_fast}", stock=stock) as board:
-            board.expect(lambda: [len(board.series(r, "acc")) for r in ("a", "b/train")], [3, 3])  # noqa: B023
-            assert board.wait(lambda: board.get("/data/plugin/graphs/info"))  # noqa: B023
+            board.expect(lambda: [len(board.series(r, "acc")) for r in ("a", "b/train")], [3, 3])
+            assert board.wait(lambda: board.get("/data/plugin/graphs/info"))
             active = {
                 n for n, each in board.get("/data/plugins_listing").items() if each["enabled"]
             }

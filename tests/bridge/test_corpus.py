@@ -12,7 +12,7 @@ def test_every_case_is_right_under_one_spec_cold_and_warm(tmp_path):
     spec = ",".join(f"{case.name}:{stage(case, tmp_path)}" for case in CASES)
     for _ in ("cold", "warm"):
         with Board(f"--logdir_spec={spec}", EVERY_POINT, cache=tmp_path / "cache") as board:
-            board.expect(lambda: faults(board, cases), [])  # noqa: B023 - called at once
+            board.expect(lambda: faults(board, cases), [])
             assert "Traceback" not in board.output()
         assert list((tmp_path / "cache").rglob("*.tbmf"))
 

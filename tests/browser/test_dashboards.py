@@ -63,6 +63,6 @@ def test_hparams_rows_are_filtered_by_status_and_sorted_by_a_csv_metric(page, bo
     page.locator("tf-hparams-table-view paper-checkbox:visible").first.click()
     expect(page.locator("tf-hparams-session-group-details vz-line-chart2").first).to_be_visible()
     page.get_by_text("PARALLEL COORDINATES VIEW").click()
-    expect(page.locator("tf-hparams-parallel-coords-plot .foreground path")).to_have_count(
-        len(expected)
-    )
+    complete = [name for name in good if len(rows[name]["metrics"]) == 3]  # It draws no others.
+    lines = page.locator("tf-hparams-parallel-coords-plot .foreground path")
+    expect(lines).to_have_count(len(complete))

@@ -1,4 +1,5 @@
 import errno
+import gzip
 import os
 import pickle
 import random
@@ -32,7 +33,7 @@ BAD = {
 
 @pytest.mark.parametrize("name", BAD)
 def test_a_bad_file_costs_only_itself_and_warns_once(logs, caplog, name):
-    write(logs, {"good/log.csv": LOG})
+    write(logs, {"good/metrics.csv": LOG})
     BAD[name](logs / "good" / name)
     data = MultiformatDataProvider(logs)
     for _ in range(3):
@@ -134,3 +135,10 @@ def test_hdf5_does_not_lead_out_of_the_file(logs, tmp_path):
     snapshot = read(logs)
     assert points(snapshot) == {".": {"x": [(0, 1), (1, 2)]}}
     assert "another file (3 times" in said(snapshot)
+
+
+def test_a_cut_gzip_stream_shows_its_whole_rows_and_says_so(logs):
+    stored = gzip.compress(b"step,x\n1,0.5\n2,0.125\n", compresslevel=0)
+    snapshot = read(write(logs, {"good/log.csv.gz": stored[: stored.index(b"25\n")]}))
+    assert points(snapshot) == GOOD
+    assert "cut short" in said(snapshot)

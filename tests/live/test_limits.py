@@ -37,7 +37,8 @@ CASES = {
     "line.jsonl": (lambda: '{"step": 1, "a": "' + "x" * (17 << 20), "bytes in a line"),
     "nested.json": (lambda: "[" * 200_000, "levels of nesting"),
     "nested.jsonl": (lambda: '{"step": 1}\n' + '{"a":' * 200_000 + "\n", "levels of nesting"),
-    "config.yaml": (lambda: "[" * 200_000, "levels of nesting"),
+    "config.yaml": (lambda: "[" * 200_000, "nesting"),
+    "args.yaml": (lambda: "- " * 200_000, "nesting"),
     "hparams.yaml": (lambda: ALIASES, "expanding"),
     ".hydra/config.yaml": (lambda: REFERENCES, "expanding"),
     "wide.csv": (

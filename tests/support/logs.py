@@ -1,5 +1,6 @@
 """Writing small logs, and reading them back through the store."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -46,7 +47,6 @@ def jsonl_text(rows):
 def save(path, columns):
     """In the format that the suffix names, with the library that users would use."""
     import h5py
-    import pandas as pd
     import pyarrow.parquet
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def save(path, columns):
     elif path.suffix == ".parquet":
         pyarrow.parquet.write_table(pyarrow.table(dict(columns)), path)
     elif path.suffix == ".gz":
-        pd.DataFrame(columns).to_csv(path, index=False)
+        path.write_bytes(gzip.compress(csv_text(columns).encode()))
     elif path.suffix == ".json":
         path.write_text(json.dumps(records(columns), indent=1))
     elif path.suffix == ".jsonl":
