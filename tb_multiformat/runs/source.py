@@ -10,7 +10,7 @@ from typing import BinaryIO
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.layouts.disk import Disk, Stamp
-from tb_multiformat.model.notice import NotALogError, Notice, notice_of
+from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.vocabulary import split_name
 from tb_multiformat.runs import tailing
@@ -23,6 +23,7 @@ from tb_multiformat.tables.screening import screen
 
 QUIET_SECONDS = 1.0
 """How long a file must stand still before a last line without a newline is believed."""
+_CUT_SHORT = "is cut short or still being written, so rows may be missing"
 
 
 @dataclass(frozen=True)
@@ -116,30 +117,38 @@ class Source:
     def _decode(self, file: BinaryIO, job: Job, before: Contents | None) -> Contents:
         if not job.stamp.size and not any(self.stamps[1:]):
             raise NotALogError("it is empty")
-        forms, options = self._forms(), self.options
-        gzipped, text = self._is_gzipped, None
-        if any(form.is_text for form in forms) and (gzipped or options.encoding):
-            text = PlainText(file, job.stamp.size, gzipped=gzipped, encoding=options.encoding)
-            file = text.buffered()
+        forms, gzipped, encoding = self._forms(), self._is_gzipped, self.options.encoding
+        if not ((gzipped or encoding) and any(form.is_text for form in forms)):
+            return self._decode_plain(file, forms, job, before)
+        text = PlainText(file, job.stamp.size, gzipped=gzipped, encoding=encoding)
+        try:
+            contents = self._decode_plain(text.buffered(), forms, job, before)
+        except NotALogError:
+            if text.is_cut_short:
+                raise UnreadableError(_CUT_SHORT) from None
+            raise
+        cut = [Notice(_CUT_SHORT)] if text.is_cut_short else []
+        return replace(contents, notices=[*contents.notices, *cut])
+
+    def _decode_plain(
+        self, file: BinaryIO, forms: list[Format], job: Job, before: Contents | None
+    ) -> Contents:
         notices: list[Notice] = []
         form = self._used = self._form or self._recognize(file, forms, notices)
         if isinstance(form, LineFormat):
-            contents = tailing.read_lines(
-                form, job, file, before if before and before.reader == form.name else None
-            )
+            same_reader = before if before and before.reader == form.name else None
+            contents = tailing.read_lines(form, job, file, same_reader)
         else:
             disk = self._shop.disk
             context = ReadContext(
-                options=options,
+                options=self.options,
                 size=job.stamp.size,
                 modified=job.stamp.modified,
-                screen=partial(screen, options=options),
+                screen=partial(screen, options=self.options),
                 open_companion=lambda suffix: disk.open(self.path + suffix),
                 local_path=self.path if disk.is_local else None,
             )
             contents = contents_of(form.read(file, context), form.name, job)
-        if text and text.is_cut_short:
-            notices.append(Notice("is cut short or still being written, so rows may be missing"))
         return replace(contents, notices=[*contents.notices, *notices]) if notices else contents
 
     def _forms(self) -> list[Format]:

@@ -38,17 +38,15 @@ class PlainText(io.RawIOBase):
         """A line that a cut runs through is withheld: it could pass for a shorter number."""
         self._file.seek(0)
         source: Any = gzip.GzipFile(fileobj=self._file, mode="rb") if self._gzipped else self._file
-        unfinished, has_begun = b"", False
+        unfinished = b""
         try:
             while piece := source.read1(_PIECE_BYTES):
                 data = unfinished + piece
                 end = data.rfind(b"\n") + 1 or (len(data) if len(data) > _PIECE_BYTES else 0)
-                unfinished, has_begun = data[end:], has_begun or end > 0
+                unfinished = data[end:]
                 yield data[:end]
             yield unfinished
         except EOFError:
-            if not has_begun:
-                raise UnreadableError("is not valid gzip, or is half written") from None
             self.is_cut_short = True
 
     def _recoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:

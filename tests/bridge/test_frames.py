@@ -50,8 +50,15 @@ def test_a_row_a_run(logs):
     row = table.loc["a"]
     assert math.isnan(row["loss.last"])
     assert row.filter(like="loss.").dropna().to_dict() == {
-        "loss.first": 3, "loss.first_step": 2, "loss.last_step": 6, "loss.mean": 2,
-        "loss.min": 1, "loss.min_step": 4, "loss.max": 3, "loss.max_step": 2, "loss.count": 3,
+        "loss.first": 3,
+        "loss.first_step": 2,
+        "loss.last_step": 6,
+        "loss.mean": 2,
+        "loss.min": 1,
+        "loss.min_step": 4,
+        "loss.max": 3,
+        "loss.max_step": 2,
+        "loss.count": 3,
     }
     assert table["hparams.lr"].tolist()[:3] == [0.1, 0.1, 0.5]
     assert row["hparams.status"] == "odd"
