@@ -60,7 +60,8 @@ def test_launch(logs):
     port = free_port()
     script = (
         "import time; from tensorboard import program; tb = program.TensorBoard();"
-        f"tb.configure(logdir={str(logs)!r}, host='127.0.0.1', port={port}); tb.launch(); time.sleep(99)"
+        f"tb.configure(logdir={str(logs)!r}, host='127.0.0.1', port={port});"
+        "tb.launch(); time.sleep(99)"
     )
     with serving([sys.executable, "-c", script], port) as client:
         assert client.series("log", "x") == [(1, 2)]
@@ -68,7 +69,11 @@ def test_launch(logs):
 
 def test_the_notebook_magic(logs, tmp_path):
     port = free_port()
-    cell = f"%load_ext tensorboard\n%tensorboard --logdir {logs} --host 127.0.0.1 --port {port}\nimport time; time.sleep(99)"
+    cell = (
+        "%load_ext tensorboard\n"
+        f"%tensorboard --logdir {logs} --host 127.0.0.1 --port {port}\n"
+        "import time; time.sleep(99)"
+    )
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     ipython = [sys.executable, "-m", "IPython", "-c", cell]
     with serving(

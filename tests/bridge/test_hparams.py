@@ -14,7 +14,8 @@ from tools.board import Board
 
 SWEEP = {
     "run1/hparams.yaml": "lr: 0.1\ndepth: 2\nfixed: 1\nlimit: .inf\naugment: true",
-    "run1/metrics.csv": "step,zeta,loss,val_loss,val_acc\n1,0,3,2,0.1\n2,0,2,0.5,0.9\n3,0,1,0.7,0.8\n",
+    "run1/metrics.csv": "step,zeta,loss,val_loss,val_acc\n"
+    "1,0,3,2,0.1\n2,0,2,0.5,0.9\n3,0,1,0.7,0.8\n",
     "run2/hparams.yaml": "lr: 0.2\ndepth: deep\nfixed: 1\naugment: false",
     "run2/metrics.csv": "step,loss,val_loss\n1,3,0.4\n2,nan,nan\n",
     "run3/hparams.yaml": "lr: 0.05\nfixed: 1",

@@ -29,7 +29,7 @@ def test_run_names_cannot_lead_out_of_the_target(logs, tmp_path):
     )
     write(logs, {"metrics.csv": "step,run,loss\n" + rows})
     assert command("export", logs, "--to", tmp_path / "deep/out").returncode == 0
-    files = [path for path in tmp_path.rglob("events.out.*")]
+    files = list(tmp_path.rglob("events.out.*"))
     assert all(path.is_relative_to(tmp_path / "deep/out") for path in files)
     assert sorted(read_scalars(tmp_path / "deep/out").value) == [0, 1, 2]
 

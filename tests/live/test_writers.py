@@ -38,7 +38,8 @@ database = sqlite3.connect(glob.glob("**/*.db", recursive=True)[0], timeout=0)
 database.execute("PRAGMA journal_mode={mode}")
 database.execute("PRAGMA wal_autocheckpoint=50")
 (run,) = database.execute("SELECT run_uuid FROM runs WHERE lifecycle_stage = 'active'").fetchone()
-insert = "INSERT INTO metrics (key, value, timestamp, run_uuid, step, is_nan) VALUES ('x', ?, 0, ?, ?, 0)"
+insert = "INSERT INTO metrics (key, value, timestamp, run_uuid, step, is_nan)"
+insert += " VALUES ('x', ?, 0, ?, ?, 0)"
 for step in range(400):
     database.execute(insert, (step + 0.5, run, step))
     database.commit()
