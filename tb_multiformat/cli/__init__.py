@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+import warnings
 
 import click
 
@@ -31,6 +32,7 @@ def main() -> int:
     """Any mistake gets one line."""
     logging.getLogger("tb_multiformat").addHandler(logging.StreamHandler())
     logging.getLogger("tb_multiformat").propagate = False
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # TensorBoard's, up to 2.20.
     try:
         return int(
             _command(sys.argv[1:] or ["--help"], "tb-multiformat", standalone_mode=False) or 0

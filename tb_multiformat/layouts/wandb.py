@@ -39,10 +39,18 @@ class RunFile(Format):
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
         notices: list[Notice] = []
-        story = _Story(context.modified)
-        for payload in _records(file, notices):
+        run = run_of_records(records(file, notices), context.modified)
+        return [run, *notices] if run.id else notices
+
+
+def run_of_records(payloads: Iterable[bytes], modified: float) -> Run:
+    story = _Story(modified)
+    try:
+        for payload in payloads:
             story.add(_message(payload))
-        return [story.run(), *notices] if story.id else notices
+        return story.run()
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        raise UnreadableError("holds a record of a shape that W&B does not write") from None
 
 
 @dataclass
@@ -84,7 +92,7 @@ class _Story:
         return Run(self.name or self.id, series, flatten_hparams(config), self.status, id=self.id)
 
 
-def _records(file: BinaryIO, notices: list[Notice]) -> Iterator[bytes]:
+def records(file: BinaryIO, notices: list[Notice]) -> Iterator[bytes]:
     """Stops quietly at a record that is still being written."""
     block = file.read(_BLOCK_BYTES)
     if not block.startswith(_MAGIC):

@@ -80,7 +80,7 @@ def explaining_labels(
     def lost(names: Sequence[str]) -> int:
         lanes = combine([kinds[counted], *(codings[name] for name in names)], len(ranks))
         keys = (lanes * len(ranks) + ranks)[np.argsort(lanes, kind="stable")]
-        return len(keys) - int(max(survivors(keys).sum(), _survivors_reversed(keys, len(ranks))))
+        return len(keys) - max(int(survivors(keys).sum()), _survivors_reversed(keys, len(ranks)))
 
     chosen = list(codings)[:_MOST_CANDIDATES]
     unexplained = lost([])

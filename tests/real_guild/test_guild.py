@@ -43,6 +43,7 @@ TRIALS = {(0.25, 1): "success", (0.25, 2): "success", (0.5, 1): "success", (0.5,
 def home(tmp_path_factory):
     project = write(tmp_path_factory.mktemp("project"), PROJECT)
     home = tmp_path_factory.mktemp("guild") / ".guild"
+    home.mkdir()
     guild(home, "run", "-y", "train", "lr=[0.25,0.5]", "depth=[1,2]", cwd=project)
     guild(home, "run", "-y", "evaluate", cwd=project)
     return home
@@ -78,7 +79,8 @@ def assert_grid(board):
     board.expect(lambda: len(rows("evaluate")), 1)
     (evaluation,) = rows("evaluate")
     assert evaluation["metrics"].keys() - {"time"} == {"accuracy"}
-    assert any(name.startswith(evaluation["hparams"]["train"][:8]) for name in board.sessions())
+    upstream = evaluation["hparams"]["operation:train"]
+    assert any(name.startswith(upstream[:8]) for name in board.sessions())
     assert len(board.sessions()) == len(board.get("/data/runs")) == 5
 
 

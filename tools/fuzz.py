@@ -1,0 +1,147 @@
+"""Fuzzes the parsers that this package has of its own. It needs `pip install atheris`.
+
+    python -m tools.fuzz csv -max_total_time=600
+
+Options go to libFuzzer. A finding is an error that does not name its cause, a series out of
+order, or a block that Arrow and the line-by-line parser read differently.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["tb_multiformat"]):
+    from tb_multiformat.formats import documents, yaml_reader  # noqa: F401 - to instrument it
+    from tb_multiformat.formats.base import Format, ReadContext
+    from tb_multiformat.formats.delimited import Delimited
+    from tb_multiformat.formats.json_document import JsonDocument
+    from tb_multiformat.formats.json_lines import JsonLines
+    from tb_multiformat.formats.lines import LineFormat, count_lines
+    from tb_multiformat.layouts import wandb
+    from tb_multiformat.layouts.disk import Stamp
+    from tb_multiformat.layouts.hydra import Interpolator
+    from tb_multiformat.model.hparams import flatten_hparams, settle_types
+    from tb_multiformat.model.notice import NotALogError, UnreadableError
+    from tb_multiformat.model.options import ReadOptions
+    from tb_multiformat.model.table import Table
+    from tb_multiformat.runs.contents import Contents, Job
+    from tb_multiformat.runs.settings import parse_settings
+    from tb_multiformat.runs.tables import contents_of
+    from tb_multiformat.runs.tailing import read_lines
+
+TESTDATA = Path(__file__).parents[1] / "testdata"
+_SEED_BYTES = 2048
+_OPTIONS = ReadOptions(conventional=True)
+_JOB = Job(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True)
+_SETTINGS = b"""group_over = ["seed"]
+include = "a/**/*.csv"
+best = {loss = "min"}
+[[files]]
+glob = "*.csv"
+delimiter = "tab"
+encoding = "cp1252"
+drop = ["x*"]
+replace_rewinds = false
+"""
+
+
+def _check(contents: Contents) -> None:
+    for run in contents.runs:
+        for tag, series in run.series.items():
+            f"{run.name}{tag}{[*run.hparams, *run.hparams.values()]}".encode()  # As protobuf will.
+            assert len(series.steps) == len(series.values) == len(series.times) > 0
+            assert (np.diff(series.steps) > 0).all()
+
+
+def _cells(table: Table) -> list[dict[str, str]]:
+    rows = (
+        {n: repr(c.cell(row)) for n, c in table.columns.items() if c.cell(row) is not None}
+        for row in range(table.rows)
+    )
+    return [row for row in rows if row]
+
+
+def _lines(form: LineFormat[Any], data: bytes) -> None:
+    _check(read_lines(form, _JOB, io.BytesIO(data), None))
+    dialect, start = form.sniff(data, _OPTIONS)
+    block = data[start:][: form.end_of_rows(data[start:])]
+    if (lines := count_lines(block)) and (fast := form.decode_regular(block, dialect, lines)):
+        careful = form.decode_carefully(block, dialect, 1)[0]
+        assert _cells(fast) == _cells(careful), f"{_cells(fast)}\n{_cells(careful)}"
+
+
+def _whole(form: Format, data: bytes) -> None:
+    context = ReadContext(_OPTIONS, len(data))
+    _check(contents_of(form.read(io.BytesIO(data), context), form.name, _JOB))
+
+
+def _yaml(data: bytes) -> None:
+    if isinstance(config := documents.parse(data, ".yaml"), dict):
+        settle_types([flatten_hparams(config)])
+        settle_types([flatten_hparams(Interpolator(config).resolve(config, ()))])
+
+
+def _wandb(data: bytes) -> None:
+    """As a file, and as one record: no mutation would get past the checksums."""
+    with contextlib.suppress(UnreadableError):
+        _whole(wandb.RunFile(), data)
+    wandb.run_of_records([data], modified=0.0)
+
+
+def _settings(data: bytes) -> None:
+    settings = parse_settings(data, "tb-multiformat.toml")
+    settings.admits_log("a/metrics.csv")
+    settings.options_for("a/metrics.csv", _OPTIONS)
+
+
+TARGETS: dict[str, tuple[Callable[[bytes], None], tuple[str, ...]]] = {
+    "csv": (lambda data: _lines(Delimited(), data), ("*.csv", "*.tsv", "progress.txt")),
+    "jsonl": (lambda data: _lines(JsonLines(), data), ("*.jsonl", "*.log.json", "scalars.json")),
+    "json": (lambda data: _whole(JsonDocument(), data), ("*.json",)),
+    "yaml": (_yaml, ("*.yaml",)),
+    "wandb": (_wandb, ("*.wandb",)),
+    "settings": (_settings, ()),
+}
+
+
+def _seeds(target: str) -> list[bytes]:
+    files = [path for pattern in TARGETS[target][1] for path in TESTDATA.rglob(pattern)]
+    if target == "wandb":
+        records = (wandb.records(io.BytesIO(path.read_bytes()), []) for path in files)
+        return [*map(Path.read_bytes, files), *(each for found in records for each in found)]
+    return [path.read_bytes() for path in files if path.name != "expected.json"] or [_SETTINGS]
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:
+        sys.exit(f"{__doc__}\nTargets: {', '.join(TARGETS)}")
+    target = sys.argv[1]
+    corpus = Path(tempfile.gettempdir(), "tb-multiformat-fuzz", target)
+    shutil.rmtree(corpus, ignore_errors=True)
+    corpus.mkdir(parents=True)
+    for number, seed in enumerate(_seeds(target)):
+        (corpus / str(number)).write_bytes(seed[:_SEED_BYTES])
+    warnings.simplefilter("error", RuntimeWarning)  # NumPy's would reach the user's terminal.
+
+    def test(data: bytes) -> None:
+        with contextlib.suppress(NotALogError, UnreadableError):
+            TARGETS[target][0](data)
+
+    options = [f"-artifact_prefix={corpus}-", f"-max_len={_SEED_BYTES}", "-timeout=10"]
+    atheris.Setup([sys.argv[0], str(corpus), *options, *sys.argv[2:]], test)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
