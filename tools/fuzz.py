@@ -78,6 +78,8 @@ def _lines(form: LineFormat[Any], data: bytes) -> None:
     block = data[start:][: form.end_of_rows(data[start:])]
     if (lines := count_lines(block)) and (fast := form.decode_regular(block, dialect, lines)):
         careful = form.decode_carefully(block, dialect, 1)[0]
+        if careful.notices and isinstance(form, JsonLines):  # Arrow also takes `+1` and `nan`.
+            return
         assert _cells(fast) == _cells(careful), f"{_cells(fast)}\n{_cells(careful)}"
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import shlex
+import sys
+from pathlib import Path
 from typing import Any
 
 from tensorboard.backend.event_processing import data_ingester
@@ -52,6 +55,7 @@ class Launch:
             or os.environ.get(SETTINGS_VARIABLE),
             patience=LIVE_PATIENCE,
         )
+        _collect_garbage_seldom()
         self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), scope)
         self._follower = Follower(self._store, self._interval)
         self._follower.start()
@@ -115,6 +119,15 @@ class Launch:
             events.reload()
         else:
             events.start(self._interval)
+
+
+def _collect_garbage_seldom() -> None:
+    """Over a large sweep, Python's collector takes a tenth of each load and request.
+
+    Only the `tensorboard` command's own process is tuned, never a program that embeds it.
+    """
+    if Path(sys.argv[0]).stem == "tensorboard" or sys.argv[0].endswith("tensorboard/main.py"):
+        gc.set_threshold(50_000)
 
 
 def _stops_python_loader(logdir: str) -> bool:

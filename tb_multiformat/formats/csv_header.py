@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tb_multiformat.formats import text
@@ -24,6 +25,8 @@ _DELIMITERS = (",", "\t", ";", "|")
 _LINES_BEFORE_ROWS = 200
 _LINES_OF_EVIDENCE = 500
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_NUMBER = rb"-?[0-9]++(?:\.[0-9]++)?+(?:e-?[0-9]++)?+"
+_USUAL_START = re.compile(rb"(\w[\w/.,-]*+\r?\n)(%b(?:,(?:%b)?+)++)\r?\n" % (_NUMBER, _NUMBER))
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,26 @@ def holds_number(cell: str) -> bool:
 
 def find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     """The dialect, and the offset of the line after the header."""
+    usual = _USUAL_START.match(head)
+    if usual and not (options.delimiter or options.decimal or b'"' in head):
+        dialect = _usual_dialect(usual[1], usual[2].count(b","))
+        if dialect:
+            return dialect, len(usual[1])
+    return _search_dialect(head, options)
+
+
+@lru_cache(maxsize=64)
+def _usual_dialect(header: bytes, commas: int) -> CsvDialect | None:
+    """Familiar names above a row of plain numbers leave no doubt, and a sweep's logs share them."""
+    try:
+        dialect, _ = _search_dialect(header + b"0," * commas + b"0\n", ReadOptions())
+    except (NotALogError, UnreadableError):
+        return None
+    is_sure = len(dialect.header) == commas + 1 and any(map(suggests_log, dialect.header))
+    return dialect if is_sure and dialect.delimiter == "," else None
+
+
+def _search_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     lines = _Lines(head)
     if "\0" in lines.get(0):
         raise text.not_utf8()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tb_multiformat.formats import csv_header, text
+from tb_multiformat.formats import csv_header, number_grid, text
 from tb_multiformat.formats.arrow import pyarrow, to_column
 from tb_multiformat.formats.csv_header import SPACES, CsvDialect, fits, holds_number, split
 from tb_multiformat.formats.lines import LineFormat, end_of_lines
@@ -24,6 +24,8 @@ from tb_multiformat.model.vocabulary import counter_of
 
 _LINES_IN_A_CELL = 50
 _ROWS_OF_EVIDENCE = 50
+_LARGEST_GRID_BYTES = 48 << 10
+"""Beyond this, Arrow's CSV reader repays its set-up."""
 
 
 class Delimited(LineFormat[CsvDialect]):
@@ -63,6 +65,10 @@ class Delimited(LineFormat[CsvDialect]):
         return fits(cells, dialect.header)
 
     def decode_regular(self, block: bytes, dialect: CsvDialect, lines: int) -> Table | None:
+        if len(block) <= _LARGEST_GRID_BYTES and dialect.decimal == ".":
+            delimiter, width = dialect.delimiter.encode(), len(dialect.header)
+            if grid := number_grid.delimited_columns(block, delimiter, width):
+                return _table(grid, dialect)
         if b"\0" in block or (b"#" in block and (b"\n#" in block or block.startswith(b"#"))):
             return None
         if b'"' in block and (block.count(b'"') % 2 or b' "' in block):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tb_multiformat.formats import text
+from tb_multiformat.formats import number_grid, text
 from tb_multiformat.formats.arrow import flat_columns, pyarrow, to_column
 from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.model import limits
@@ -45,6 +45,8 @@ class JsonLines(LineFormat[JsonDialect]):
     dialect_type = JsonDialect
 
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
+        if suffix in (".jsonl", ".ndjson") and head.startswith(b'{"'):
+            return True
         lines = [line for line in head.decode("utf-8-sig", "replace").splitlines() if line.strip()]
         first = lines[0].strip() if lines else ""
         closed = first.startswith("{") and _is_json(first)
@@ -69,6 +71,8 @@ class JsonLines(LineFormat[JsonDialect]):
         return _is_json(last_line.decode("utf-8", "replace"))
 
     def decode_regular(self, block: bytes, dialect: JsonDialect, lines: int) -> Table | None:
+        if grid := number_grid.json_columns(block):
+            return Table.of(grid)
         options, width = _arrow_options(json.dumps(dialect.fields))
         if not width or lines * width > _CELLS_IN_A_BLOCK or not block.startswith(b"{"):
             return None

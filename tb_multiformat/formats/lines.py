@@ -16,7 +16,7 @@ from tb_multiformat.model.table import Table, join_tables
 
 Dialect = TypeVar("Dialect")
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 3 << 20
 _CAREFUL_BYTES = 32 << 10
 
 

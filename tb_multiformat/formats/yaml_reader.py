@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from tb_multiformat.model.notice import UnreadableError
 
 _SAFE_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOT_A_NUMBER = re.compile(r"[+-]?0[0-9]|.*:")
+_WORD = r"\w[\w./-]{0,80}"
+_SIMPLE_LINE = re.compile(rf"^({_WORD}): (?:(-?\d+\.\d+)|({_WORD}))$", re.ASCII | re.MULTILINE)
 
 
 class _Loader(_SAFE_LOADER):  # type: ignore[misc]
@@ -21,6 +24,19 @@ class _Loader(_SAFE_LOADER):  # type: ignore[misc]
 
 
 def load(content: str) -> Any:
+    pairs = _SIMPLE_LINE.findall(content)
+    if pairs and len(pairs) == content.count("\n") + (not content.endswith("\n")):
+        return {_scalar(key): float(n) if n else _scalar(word) for key, n, word in pairs}
+    return parse(content)
+
+
+@lru_cache(maxsize=4096)
+def _scalar(word: str) -> Any:
+    """PyYAML's cost is per value, and the settings files of a sweep repeat most of theirs."""
+    return parse(word)
+
+
+def parse(content: str) -> Any:
     try:
         if "*" in content or len(content) > 2 * limits.NESTING.most:
             _check_limits(content)

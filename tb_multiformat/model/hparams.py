@@ -17,6 +17,7 @@ _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?=[.eE])\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _BOOLEANS = {"true": True, "false": False}
 _EXACT_INTEGERS = 2**53
+_PLAIN_TYPES = (float, int, bool)
 
 
 def flatten_hparams(settings: Mapping[Any, Any]) -> dict[str, Hparam]:
@@ -30,6 +31,9 @@ def _flatten(settings: Mapping[Any, Any], prefix: str, flat: dict[str, Hparam], 
     limits.NESTING.enforce(depth)
     for key, value in settings.items():
         name = prefix + printable(str(key).strip())
+        if type(value) in _PLAIN_TYPES:
+            flat[name] = value
+            continue
         if isinstance(value, dict) and "value" in value and value.keys() <= {"value", "desc"}:
             value = value["value"]
         if isinstance(value, dict):

@@ -26,6 +26,8 @@ _SHORTEST_REST_SECONDS = 0.1
 _REST_PER_WORK = 3.0
 _LONGEST_REST_SECONDS = 10.0
 _IDLE_SHARE_OF_A_CORE = 0.012
+_FIRST_FLUSH_SECONDS = 10.0
+"""Writing the cache at once would slow the first requests. It is also written on exit."""
 _FLUSH_SECONDS = 60.0
 
 
@@ -68,7 +70,8 @@ class Follower:
         return [logdir.root for logdir in self._store.logdirs if logdir.disk.is_local]
 
     def _follow(self) -> None:
-        next_poll, next_flush = time.monotonic() + self._interval, 0.0
+        next_poll = time.monotonic() + self._interval
+        next_flush = time.monotonic() + _FIRST_FLUSH_SECONDS
         while not self._stop.is_set():
             newly_watched = self._watcher is not None and self._watcher.watch(self._local_roots())
             self._wake.clear()

@@ -1,0 +1,113 @@
+"""Blocks whose lines are all alike and hold nothing but numbers, as most logs' are.
+
+Their cells go straight to Arrow's number parser, as one array of strings. That spares its CSV
+reader's set-up, which costs more than a hundred rows do, and its JSON reader's tokenizing.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tb_multiformat.formats.arrow import pyarrow
+from tb_multiformat.model.series import Floats, Ints, Mask
+from tb_multiformat.model.table import Column
+
+_NUMBER_BYTES = b"0123456789.eE+-"
+_JSON_VALUE = re.compile(rb"(?<=: )[\w.+-]+|(?<=:)[\w.+-]+")
+_JSON_KEYS = re.compile(rb'\{(?:"[^"\\:\x00-\x1f\x80-\xff]+": ?(?:, ?(?=")|\}\r?\n$))+')
+
+
+def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column] | None:
+    """None unless every line has `width` cells, each of them empty or a plain number."""
+    block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
+    marks, row = block.translate(None, _NUMBER_BYTES), delimiter * (width - 1) + b"\n"
+    if marks != row * (len(marks) // width) or not block.endswith(b"\n"):
+        return None
+    characters = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero((characters == ord(delimiter)) | (characters == ord("\n")))
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    offsets[1:] = ends - np.arange(len(ends))
+    filled = offsets[1:] > offsets[:-1]
+    cells = _strings(block.translate(None, delimiter + b"\n"), offsets, filled)
+    if (numbers := _numbers(cells)) is None:
+        return None
+    columns = numbers.reshape(-1, width).T.copy()
+    if not cells.null_count:
+        return [*map(Column, columns)]
+    masks = filled.reshape(-1, width).T.copy()
+    columns[~masks] = np.nan
+    by_column = zip(columns, masks, masks.all(axis=1), strict=True)
+    return [Column(column, None if is_full else mask) for column, mask, is_full in by_column]
+
+
+class _Template(NamedTuple):
+    """A JSON line without its numbers."""
+
+    text: bytes
+    names: list[str]
+    reach: Ints
+    """For each key, where the text between two numbers starts and ends, counted from its colon."""
+    ending: int
+
+
+@lru_cache(maxsize=64)
+def _template(*between: bytes) -> _Template | None:
+    text = b"".join(between)
+    if not _JSON_KEYS.fullmatch(text) or text.count(b":") != len(between) - 1:
+        return None
+    keys = [between[-1] + between[0], *between[1:-1]]
+    names = [key.split(b'"')[1].decode() for key in keys]
+    reach = np.array([(0, len(key)) for key in keys]) - [[key.index(b":")] for key in keys]
+    return _Template(text, names, reach, len(between[-1]))
+
+
+def json_columns(block: bytes) -> dict[str, Column] | None:
+    """None unless every line is the first one again, with other numbers after its keys."""
+    line = _template(*_JSON_VALUE.split(block[: block.find(b"\n") + 1]))
+    if line is None:
+        return None
+    colons = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(":"))
+    rows, spare = divmod(len(colons), width := len(line.names))
+    if spare:
+        return None
+    # Where keys and values must lie by turns, if every line is like the first.
+    offsets = np.empty(2 * len(colons) + 2, np.int32)
+    for side in (0, 1):
+        offsets[side:-2:2] = (colons.reshape(rows, width) + line.reach[:, side]).ravel()
+    offsets[0], offsets[-2:] = 0, (len(block) - line.ending, len(block))
+    if not (offsets[1:] > offsets[:-1]).all():
+        return None
+    is_value = np.zeros(len(offsets) - 1, bool)
+    is_value[1::2] = True
+    if _joined(_strings(block, offsets, ~is_value)) != line.text * rows:
+        return None
+    if (numbers := _numbers(_strings(block, offsets, is_value))) is None:
+        return None
+    columns = numbers[1::2].reshape(rows, width).T.copy()
+    return dict(zip(line.names, map(Column, columns), strict=True))
+
+
+def _joined(cells: Any) -> bytes:
+    from pyarrow import compute
+
+    kept = compute.drop_null(cells, memory_pool=pyarrow().system_memory_pool())
+    return bytes(kept.buffers()[2])
+
+
+def _strings(text: bytes, offsets: Ints, present: Mask) -> Any:
+    arrow = pyarrow()
+    buffers = map(arrow.py_buffer, (offsets, text, np.packbits(present, bitorder="little")))
+    return arrow.StringArray.from_buffers(len(present), *buffers)
+
+
+def _numbers(cells: Any) -> Floats | None:
+    arrow = pyarrow()
+    try:
+        parsed = cells.cast(arrow.float64(), memory_pool=arrow.system_memory_pool())
+    except (arrow.ArrowInvalid, UnicodeDecodeError):
+        return None
+    return np.frombuffer(parsed.buffers()[1], np.float64, len(cells))
