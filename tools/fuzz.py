@@ -2,7 +2,7 @@
 
     python -m tools.fuzz csv -max_total_time=600
 
-Options go to libFuzzer. A finding is an error that does not name its cause, a series out of
+Options go to libFuzzer. It prints each finding: an error that does not name its cause, a series out of
 order, or a block that Arrow and the line-by-line parser read differently.
 """
 
@@ -13,6 +13,7 @@ import io
 import shutil
 import sys
 import tempfile
+import traceback
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -41,7 +42,7 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.runs.tailing import read_lines
 
 TESTDATA = Path(__file__).parents[1] / "testdata"
-_SEED_BYTES = 2048
+_SEED_BYTES = 768
 _OPTIONS = ReadOptions(conventional=True)
 _JOB = Job(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True)
 _SETTINGS = b"""group_over = ["seed"]
@@ -136,9 +137,20 @@ def main() -> None:
         (corpus / str(number)).write_bytes(seed[:_SEED_BYTES])
     warnings.simplefilter("error", RuntimeWarning)  # NumPy's would reach the user's terminal.
 
+    shortest: dict[str, int] = {}
+
     def test(data: bytes) -> None:
-        with contextlib.suppress(NotALogError, UnreadableError):
+        """Goes on after a finding, and prints the shortest input for each place that raises."""
+        try:
             TARGETS[target][0](data)
+        except (NotALogError, UnreadableError):
+            pass
+        except Exception as error:  # noqa: BLE001 - a finding
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+            if len(data) < shortest.get(place, sys.maxsize):
+                shortest[place] = len(data)
+                print(f"FINDING {place}: {str(error)[:400]!r} for {data!r}", flush=True)
 
     options = [f"-artifact_prefix={corpus}-", f"-max_len={_SEED_BYTES}", "-timeout=10"]
     atheris.Setup([sys.argv[0], str(corpus), *options, *sys.argv[2:]], test)

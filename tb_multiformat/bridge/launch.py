@@ -24,6 +24,9 @@ from tb_multiformat.runs.follower import DEFAULT_INTERVAL, Follower
 from tb_multiformat.runs.scope import DEFAULT_CAPACITY, LIVE_PATIENCE, SETTINGS_VARIABLE, Scope
 from tb_multiformat.runs.store import Entry, Store
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's default, collecting takes a tenth of a large sweep's load and of each request."""
+
 
 def entries_of(logdir: str | None, spec: str | None) -> list[Entry]:
     if logdir:
@@ -48,14 +51,17 @@ class Launch:
         self._interval = float(getattr(flags, "reload_interval", DEFAULT_INTERVAL))
         self._withheld: dict[str, Any] = {}
         samples = getattr(flags, "samples_per_plugin", None) or {}
+        is_command = _is_the_tensorboard_command()
         scope = Scope(
             capacity=samples.get("scalars", DEFAULT_CAPACITY) or None,
             cache=cache_folder(getattr(flags, "multiformat_cache", None)),
             settings_file=getattr(flags, "multiformat_config", None)
             or os.environ.get(SETTINGS_VARIABLE),
             patience=LIVE_PATIENCE,
+            has_helpers=is_command,
         )
-        _collect_garbage_seldom()
+        if is_command:
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), scope)
         self._follower = Follower(self._store, self._interval)
         self._follower.start()
@@ -121,13 +127,10 @@ class Launch:
             events.start(self._interval)
 
 
-def _collect_garbage_seldom() -> None:
-    """Over a large sweep, Python's collector takes a tenth of each load and request.
-
-    Only the `tensorboard` command's own process is tuned, never a program that embeds it.
-    """
-    if Path(sys.argv[0]).stem == "tensorboard" or sys.argv[0].endswith("tensorboard/main.py"):
-        gc.set_threshold(50_000)
+def _is_the_tensorboard_command() -> bool:
+    """As against a program that embeds TensorBoard, whose process is not ours to tune."""
+    program = Path(sys.argv[0] if sys.argv else "")
+    return program.stem == "tensorboard" or program.parts[-2:] == ("tensorboard", "main.py")
 
 
 def _stops_python_loader(logdir: str) -> bool:

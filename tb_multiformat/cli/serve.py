@@ -78,9 +78,8 @@ def serve(
     entries = entries_of(logdir, logdir_spec)
     check_reachable(entries)
     capacity = samples.get("scalars", DEFAULT_CAPACITY) or None
-    store = Store(
-        entries, Scope(capacity, cache_folder(cache_choice), config, patience=LIVE_PATIENCE)
-    )
+    cache = cache_folder(cache_choice)
+    store = Store(entries, Scope(capacity, cache, config, patience=LIVE_PATIENCE, has_helpers=True))
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())

@@ -40,8 +40,7 @@ def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column
         return [*map(Column, columns)]
     masks = filled.reshape(-1, width).T.copy()
     columns[~masks] = np.nan
-    by_column = zip(columns, masks, masks.all(axis=1), strict=True)
-    return [Column(column, None if is_full else mask) for column, mask, is_full in by_column]
+    return [Column(c, None if mask.all() else mask) for c, mask in zip(columns, masks, strict=True)]
 
 
 class _Template(NamedTuple):

@@ -6,7 +6,7 @@ import enum
 from typing import BinaryIO, NamedTuple, Protocol
 
 
-class Kind(enum.Enum):
+class Kind(enum.IntEnum):
     FILE = enum.auto()
     FOLDER = enum.auto()
     LINKED_FILE = enum.auto()

@@ -78,11 +78,14 @@ class Cache:
         except Exception:  # noqa: BLE001 - missing, torn or foreign: parse the file instead
             return None
 
+    def holds(self, key: str) -> bool:
+        return os.path.exists(self._path(key))
+
     def remember(self, key: str, stamps: Stamps, contents: Contents) -> None:
         """Only notes it. `flush` writes, once loading is out of the way."""
         self._unwritten[key] = stamps, contents
 
-    def flush(self) -> None:
+    def flush(self, *, prunes: bool = True) -> None:
         with self._flushing:
             if not self._unwritten:
                 return
@@ -90,7 +93,8 @@ class Cache:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 for key in list(self._unwritten):
                     self._write(key, *self._unwritten.pop(key))
-                self._prune(self.cap_bytes)
+                if prunes:
+                    self._prune(self.cap_bytes)
             except OSError:  # Unwritable or full: the next start parses again.
                 self._unwritten.clear()
 

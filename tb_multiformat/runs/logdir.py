@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import time
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from tb_multiformat.layouts.base import PARENT
@@ -32,7 +32,7 @@ class Place:
     name: str
     parent: str
     real_path: str
-    _named: tuple[list[Run], list[Run]] = field(default_factory=lambda: ([], []))
+    _named: tuple[list[Run], list[Run]] = field(default_factory=lambda: ([], []), compare=False)
 
     def runs(self, entry: str | None) -> list[Run]:
         relative = self.node.assembled()[0]
@@ -59,6 +59,7 @@ class Logdir:
         scope: Scope,
         registry: Registry,
         cache: Cache | None,
+        on_new_source: Callable[[Source], None] | None = None,
     ) -> None:
         self.entry = entry
         self.disk, self.root = open_disk(location)
@@ -67,7 +68,7 @@ class Logdir:
         self.trouble: Notice | None = None
         """Why the logdir itself cannot be read just now."""
         self.lacks_driver = False
-        self._scope = scope
+        self._scope, self._on_new_source = scope, on_new_source
         self._shop = Workshop(self.disk, registry, scope.capacity, cache)
         self._rules = Rules(self._shop, self.settings, rewinds=scope.rewinds)
         self._settings_stamp: Stamp | None = None
@@ -165,12 +166,8 @@ class Logdir:
             if node is None:
                 continue
             name = _run_name(node, parent, names)
-            reusable = known and (known.node, known.name, known.real_path) == (
-                node,
-                name,
-                real_path,
-            )
-            place = known if known and reusable else Place(node, name, parent, real_path)
+            place = Place(node, name, parent, real_path)
+            place = known if known and known == place else place
             self.places[within] = self._by_real_path[real_path] = place
             if node.read_path != path:
                 real_path = node.read_path
@@ -196,6 +193,9 @@ class Logdir:
             return known
         if known:
             node.inherit_sources(known)
+        elif self._on_new_source:
+            for _, source in node.sources:
+                self._on_new_source(source)
         return node
 
     def notices(self) -> Iterator[Notice]:

@@ -155,6 +155,8 @@ class Node:
 
     def assembled(self) -> tuple[list[Run], list[Notice]]:
         """Its runs, named relative to its own, and the notices of its files."""
+        if self.sources and not any(source.stamps for _, source in self.sources):
+            return self._assembled[1:]  # Its turn has not come yet.
         state: list[object] = [source.contents for _, source in self.sources]
         known = self._assembled[0]
         if len(state) != len(known) or any(a is not b for a, b in zip(state, known, strict=True)):

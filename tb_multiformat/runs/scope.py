@@ -25,3 +25,5 @@ class Scope:
     recursive: bool = True
     patience: float = 0.0
     """For how many seconds the runs of a logdir that has vanished stay on show."""
+    has_helpers: bool = False
+    """Whether it may start further processes, which only a command of its own should."""

@@ -47,7 +47,7 @@ class Source:
         self.is_unsettled = False
         """Reading it again could give another answer although its stamp is the same."""
         self.awaits_quiet = False
-        self._form, self._shop = form, shop
+        self.form, self._shop = form, shop
         self._paths = [path + suffix for suffix in ("", *(form.companions if form else ()))]
         self._used: Format | None = None
         self._still_since = 0.0
@@ -55,6 +55,11 @@ class Source:
     @property
     def modified(self) -> float:
         return max((stamp.modified for stamp in self.stamps if stamp), default=0.0)
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether the cache has an entry for it, however old."""
+        return self._shop.cache is not None and self._shop.cache.holds(self._key())
 
     def pending_stamps(self) -> tuple[Stamp | None, ...] | None:
         """The stamps to pass to `read`, or None if there is nothing new."""
@@ -134,7 +139,7 @@ class Source:
         self, file: BinaryIO, forms: list[Format], job: Job, before: Contents | None
     ) -> Contents:
         notices: list[Notice] = []
-        form = self._used = self._form or self._recognize(file, forms, notices)
+        form = self._used = self.form or self._recognize(file, forms, notices)
         if isinstance(form, LineFormat):
             same_reader = before if before and before.reader == form.name else None
             contents = tailing.read_lines(form, job, file, same_reader)
@@ -153,8 +158,8 @@ class Source:
 
     def _forms(self) -> list[Format]:
         """Those that list the file's suffix; failing that, the text formats try its content."""
-        if self._form:
-            return [self._form]
+        if self.form:
+            return [self.form]
         formats, suffix = self._shop.registry.formats, split_name(self.path.rpartition("/")[2])[1]
         listed = [form for form in formats if suffix in form.suffixes]
         return listed or [form for form in formats if form.is_text]

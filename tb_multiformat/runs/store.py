@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -18,6 +18,7 @@ from tb_multiformat.runs import registry
 from tb_multiformat.runs.cache import Cache
 from tb_multiformat.runs.disks import is_url, open_disk, reach_root
 from tb_multiformat.runs.event_names import EventNames
+from tb_multiformat.runs.helpers import Helpers, usable_cores
 from tb_multiformat.runs.logdir import Logdir, distinct_name
 from tb_multiformat.runs.rows import settle_rows
 from tb_multiformat.runs.scope import Scope
@@ -64,6 +65,8 @@ class Store:
         self.logdirs: list[Logdir] = []
         self._plugins, self._warns = plugins, warns
         self._cache = Cache(scope.cache) if scope.cache and not self._holds(scope.cache) else None
+        helped = self._cache if scope.has_helpers else None
+        self._helpers = Helpers(helped, scope.capacity) if helped else None
         self._lock = threading.Lock()
         self._closing = False
         self._unsettled: set[Source] = set()
@@ -84,10 +87,8 @@ class Store:
         self, changed: Collection[str] | None = None, report: Progress | None = None
     ) -> Snapshot:
         """One pass: over everything, or over what lies near the `changed` real paths."""
-        with self._lock:
-            if not self.logdirs:
-                plugins = self._plugins = self._plugins or registry.installed()
-                self.logdirs = [Logdir(*e, self.scope, plugins, self._cache) for e in self.entries]
+        with self._lock, self._helpers or contextlib.nullcontext():
+            self.logdirs = self.logdirs or self._open_logdirs()
             scans = [logdir.scan(changed) for logdir in self.logdirs]
             sources = {source for _, found in scans for source in found}
             if changed is not None:
@@ -105,6 +106,11 @@ class Store:
                 self._publish()
             self.has_loaded = True
             return self.snapshot
+
+    def _open_logdirs(self) -> list[Logdir]:
+        plugins = self._plugins = self._plugins or registry.installed()
+        foresee = self._helpers.foresee if self._helpers else None
+        return [Logdir(*entry, self.scope, plugins, self._cache, foresee) for entry in self.entries]
 
     def load(self, report: Progress | None = None) -> Snapshot:
         """For a caller who looks just once: waits, if need be, for last lines to count."""
@@ -131,6 +137,8 @@ class Store:
         readings.sort(key=lambda r: (-r[1][0].modified_ns if r[1][0] else 0, r[0].path))
         small = [r for r in readings if not _is_worth_a_thread(r)]
         large = [r for r in readings if _is_worth_a_thread(r)]
+        if self._helpers:
+            self._helpers.share([source for source, _ in small])
         done: list[Source] = []
         due = time.monotonic() + _PUBLISH_SECONDS
 
@@ -148,7 +156,7 @@ class Store:
                 self._publish()
                 due = time.monotonic() + max(_PUBLISH_SECONDS, 20 * (time.monotonic() - started))
 
-        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1), "tb-multiformat") as pool:
+        with ThreadPoolExecutor(min(_MOST_THREADS, usable_cores()), "tb-multiformat") as pool:
             running = {pool.submit(read, reading) for reading in large}
             tick()
             for reading in small:
