@@ -12,7 +12,7 @@ import numpy as np
 
 from tb_multiformat.model import limits
 from tb_multiformat.model.cells import read_cell, spell
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import Hparam, printable
 from tb_multiformat.model.series import Floats, Ints, Mask
 
@@ -194,7 +194,7 @@ class Table:
         }
         lengths = {len(column.numbers) for column in built.values()}
         if len(lengths) > 1:
-            raise ValueError(f"columns differ in length: {sorted(lengths)}")
+            raise UnreadableError(f"has columns of different lengths: {sorted(lengths)}")
         kept = {name: column for name, column in built.items() if not column.is_empty}
         return cls(kept, max(lengths, default=0), printable(prefix), run, hparams or {})
 
