@@ -20,6 +20,7 @@ from tb_multiformat.model.vocabulary import ELAPSED, TIMESTAMPS, first_named, pl
 ISO = "iso"
 
 _EARLIEST, _LATEST = 6e8, 1e10  # 1989 to 2286; a duration is far less.
+_EARLIEST_DAY, _LATEST_DAY = 36_526, 54_789  # 2000 to 2050, as a spreadsheet counts days.
 _UNITS_PER_SECOND = (1.0, 1e3, 1e6, 1e9)
 _DAYS = (
     *(f"%{a}{mark}%{b}{mark}%{year}" for mark in "/-" for a, b in ("dm", "md") for year in "Yy"),
@@ -65,7 +66,7 @@ def choose_clock(table: Table, options: ReadOptions) -> tuple[Clock | None, list
     elapsed = first_named(table.columns, ELAPSED) if options.time is None else None
     if elapsed and table.start_time is not None:
         return Clock(elapsed, origin=table.start_time), notices
-    if options.time and not notices:
+    if options.time and not any(notice.level == "dropped" for notice in notices):
         cause = f"the time column {options.time!r} is missing or holds no dates"
         notices.append(Notice(cause, correct_in_settings("time", options.time, table.columns)))
     return None, notices
@@ -76,6 +77,9 @@ def _timestamps(
 ) -> Clock | None:
     if column.balance >= 0:
         first = column.numbers[column.number_mask.argmax()]
+        if plain(name) != "time" and _EARLIEST_DAY < first < _LATEST_DAY:
+            cause = f"charted {name!r} as numbers, which may be a spreadsheet's dates"
+            notices.append(Notice(cause, "if so, format them as dates and save again", "guessed"))
         fitting = (unit for unit in _UNITS_PER_SECOND if _EARLIEST < first / unit < _LATEST)
         return next((Clock(name, unit) for unit in fitting), None)
     words = [word for word in column.words if options.date_format or _LIKE_A_DATE.search(word)]

@@ -106,3 +106,8 @@ def test_date_spellings(logs, date):
 )
 def test_what_is_ambiguous_names_its_cause(logs, name, content, cause):
     assert cause in said(read(write(logs, {name: content})))
+
+
+def test_a_spreadsheets_day_numbers_get_a_notice(logs):
+    write(logs, {"metrics.csv": "step,timestamp,loss\n1,45365.39,0.5\n2,45366.44,0.25\n"})
+    assert "'timestamp' as numbers, which may be a spreadsheet's dates" in said(read(logs))
