@@ -2,8 +2,8 @@
 
     python -m tools.fuzz csv -max_total_time=600
 
-Options go to libFuzzer. It prints each finding: an error that does not name its cause, a series out of
-order, or a block that Arrow and the line-by-line parser read differently.
+Options go to libFuzzer. It prints each finding: an error that does not name its cause, a series
+out of order, or a block that Arrow and the line-by-line parser read differently.
 """
 
 from __future__ import annotations

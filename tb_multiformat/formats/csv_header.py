@@ -119,7 +119,7 @@ def _search_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]
     if "\ufffd" in lines.get(header.line):
         raise text.not_utf8()
     names = [cell.strip() for cell in header.cells]
-    text_columns = irregular_columns([header.first_row], decimal)
+    text_columns = irregular_columns([header.first_row[: len(names)]], decimal)
     dialect = CsvDialect(header.delimiter, decimal, names, text_columns, _metadata(lines.get(0)))
     return dialect, lines.ends[header.line]
 
@@ -232,7 +232,7 @@ def _header_above(
     ]
     best = max(candidates, key=lambda h: (h.familiar, h.width, h.line), default=None)
     if best and delimiter == SPACES:
-        counted = [cell for name, cell in zip(best.cells, row, strict=True) if counter_of(name)]
+        counted = [cell for name, cell in zip(best.cells, row, strict=False) if counter_of(name)]
         mostly_numbers = 2 * sum(map(holds_number, row)) > len(row)
         if not (all(map(holds_number, counted)) if counted else mostly_numbers):
             return None

@@ -73,6 +73,8 @@ class Delimited(LineFormat[CsvDialect]):
             return None
         if b'"' in block and (block.count(b'"') % 2 or b' "' in block):
             return None
+        if b'"' in block and b"\r" in block:  # As line by line, a cell's own line ends are \n.
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         arrow = pyarrow()
         options = _arrow_options(
             dialect.delimiter, dialect.decimal, len(dialect.header), tuple(dialect.text_columns)
@@ -104,9 +106,8 @@ class Delimited(LineFormat[CsvDialect]):
             elif problem := _problem(cells, dialect):
                 notices.append(replace(problem, line=number, example=dialect.delimiter.join(cells)))
             else:
-                rows[number] = (cells + [""] * (len(dialect.header) - len(cells)))[
-                    : len(dialect.header)
-                ]
+                width = len(dialect.header)
+                rows[number] = cells[:width] + [""] * (width - len(cells))
         tables.append(_table_of_rows(rows, dialect))
         irregular = csv_header.irregular_columns(
             [*rows.values()][:_ROWS_OF_EVIDENCE], dialect.decimal
@@ -140,10 +141,8 @@ def _rows(content: str, dialect: CsvDialect, first_line: int) -> Iterator[tuple[
     while at < len(lines):
         cells, length = split(lines[at], dialect.delimiter), 1
         if lines[at].count('"') % 2:
-            cells, length = _row_over_lines(lines[at : at + _LINES_IN_A_CELL], dialect) or (
-                cells,
-                1,
-            )
+            joined = _row_over_lines(lines[at : at + _LINES_IN_A_CELL], dialect)
+            cells, length = joined or (cells, 1)
         yield first_line + at, cells
         at += length
 

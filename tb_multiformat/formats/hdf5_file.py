@@ -17,6 +17,7 @@ import numpy as np
 from h5py import h5a, h5d, h5g, h5l, h5o, h5s, h5t
 from numpy.typing import NDArray
 
+from tb_multiformat.formats import hdf5_heaps
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
 
@@ -81,7 +82,11 @@ class Contents:
 @contextmanager
 def open_contents(file: BinaryIO, size: int) -> Iterator[Contents]:
     """Given a file object, HDF5 takes no lock and accepts files that a writer holds open."""
-    with h5py.File(io.BytesIO(file.read()) if size <= _IN_MEMORY_BYTES else file, "r") as opened:
+    source: Any = hdf5_heaps.HeapGuard(file)
+    if size <= _IN_MEMORY_BYTES:
+        source = io.BytesIO(data := file.read())
+        source = hdf5_heaps.HeapGuard(source) if hdf5_heaps.SIGNATURE in data else source
+    with h5py.File(source, "r") as opened:
         yield _walk(h5g.open(opened.id, b"/"))
 
 
