@@ -66,8 +66,9 @@ def _column_named(name: str, columns: list[str]) -> str:
     for column in (name, f"{name}.last", f"hparams.{name}"):
         if column in columns:
             return column
+    short = [column.removeprefix("hparams.").removesuffix(".last") for column in columns]
     raise click.UsageError(
-        f"no column {name!r} to sort by; the nearest is {nearest(name, columns)!r}"
+        f"no column {name!r} to sort by; the nearest is {nearest(name, short)!r}"
     )
 
 

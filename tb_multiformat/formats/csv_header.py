@@ -25,6 +25,7 @@ _DELIMITERS = (",", "\t", ";", "|")
 _LINES_BEFORE_ROWS = 200
 _LINES_OF_EVIDENCE = 500
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_PRINTED_TENSOR = re.compile(r"\btensor\(([^,()\[]{1,40}), [^()]{1,200}\)")
 _NUMBER = rb"-?[0-9]++(?:\.[0-9]++)?+(?:e-?[0-9]++)?+"
 _USUAL_START = re.compile(rb"(\w[\w/.,-]*+\r?\n)(%b(?:,(?:%b)?+)++)\r?\n" % (_NUMBER, _NUMBER))
 
@@ -51,6 +52,8 @@ class _Header(NamedTuple):
 
 
 def split(line: str, delimiter: str) -> list[str]:
+    if "(" in line and '"' not in line:  # Printed without quotes, it may hold the delimiter.
+        line = _PRINTED_TENSOR.sub(r"\1", line)
     if '"' not in line:
         return line.split() if delimiter == SPACES else line.rstrip("\r\n").split(delimiter)
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -10,8 +11,30 @@ import numpy as np
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import ancestors, join
 from tb_multiformat.model.series import Floats
-from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import TIMESTAMPS, counter_of, plain
+from tb_multiformat.model.table import INDEX, Column, Table
+from tb_multiformat.model.vocabulary import (
+    ID_COLUMNS,
+    TIMESTAMPS,
+    TRIAL_COLUMNS,
+    counter_of,
+    has_role,
+    plain,
+)
+
+_OWN_COUNTER = re.compile(r"(?i)\w+_(?:step|iter|iteration|epoch)s?")
+"""`val_step`, beside a `step` of another length."""
+
+
+def with_index_as_step(columns: dict[str, Column], index: str) -> dict[str, Column]:
+    """A pandas index that counts upwards stands in for a step, whatever its name."""
+    column = columns.get(index)
+    if column is None or has_role(index) or plain(index) in (*ID_COLUMNS, *TRIAL_COLUMNS):
+        return columns
+    numbers = column.numbers
+    counts = (np.diff(numbers) > 0).all() and (numbers == np.rint(numbers)).all()
+    if not counts or any(map(counter_of, columns)):
+        return columns
+    return {INDEX: column, **{name: each for name, each in columns.items() if name != index}}
 
 
 def pairs_table(name: str, pairs: Floats) -> Table | None:
@@ -34,8 +57,11 @@ def aligned_tables(curves: Mapping[str, Column]) -> Iterator[Table]:
     counted = {group for (group, _), columns in groups.items() if any(map(counter_of, columns))}
     for (group, length), columns in groups.items():
         axes = _nearest_axes(groups, group, length)
+        lacks_steps = not axes and bool(counted.intersection([group, *ancestors(group)]))
         table = Table.of({**axes, **columns}, prefix=group)
-        if not axes and counted.intersection([group, *ancestors(group)]):
+        if lacks_steps and (own := next(filter(_OWN_COUNTER.fullmatch, columns), None)):
+            table = Table.of({"step": columns[own], **columns}, prefix=group).without([own])
+        elif lacks_steps:
             names = ", ".join(repr(join(group, leaf)) for leaf in list(columns)[:3])
             cause = f"no step array is as long as {names}, whose points are numbered from 0"
             table = replace(table, notices=[Notice(cause, level="guessed")])

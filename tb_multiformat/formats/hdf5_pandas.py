@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_multiformat.formats.curves import with_index_as_step
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import join
 from tb_multiformat.model.table import INDEX, Column, Table
@@ -29,7 +30,8 @@ def frame_table(contents: Contents, group: str, rows: int | None) -> Table:
         cells = dict(_fixed_columns(contents, group, rows))
     else:
         raise UnreadableError(f"holds a pandas {kind!r}, which is not a frame or a series")
-    table = Table.of({n: c for n, c in cells.items() if c is not None}, prefix=group)
+    columns = {name: column for name, column in cells.items() if column is not None}
+    table = Table.of(with_index_as_step(columns, next(iter(cells), "")), prefix=group)
     pickled = [name for name, column in cells.items() if column is None]
     remedy = 'save the frame with format="table"'
     cause = "skipped a column that pandas pickled"

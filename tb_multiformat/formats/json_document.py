@@ -31,6 +31,7 @@ _DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\{\s*\"|\[\s*[\[{])")
 _ROW_KEY = re.compile(r"-?[0-9]{1,15}")
 _LARGE_BYTES = 1 << 20
 _LONGEST_VECTOR = 16
+_CONFIGS = ("config/", "hparams/", "hyperparameters/", "args/")
 _CURVES = frozenset({"loss", "reward", "return", "lr"})
 
 
@@ -86,8 +87,12 @@ def _is_records(value: Any) -> bool:
 def _records(items: list[Any]) -> Table:
     table = Table.of_records([item for item in items if isinstance(item, dict)])
     others = sum(item is not None for item in items) - table.rows
-    cause = "skipped an item that is not an object"
-    return replace(table, notices=[Notice(cause, count=others)]) if others else table
+    notices = [Notice("skipped an item that is not an object", count=others)] if others else []
+    first = next(item for item in items if isinstance(item, dict))
+    if first and all(isinstance(value, list) for value in first.values()):
+        cause = "took each object for a step, although its lists may be whole curves"
+        notices.append(Notice(cause, "if so, save each object in a file of its own", "guessed"))
+    return replace(table, notices=notices)
 
 
 def _is_rows(value: Any, width: int) -> bool:
@@ -129,8 +134,10 @@ def _pandas_frame(document: dict[str, Any]) -> Table | None:
 def _object(flat: dict[str, Any]) -> Iterator[Table]:
     media = tuple(name.removesuffix("_type") for name in flat if name.endswith("/_type"))
     flat = {name: value for name, value in flat.items() if not name.startswith(media)}
-    lists = {name: value for name, value in flat.items() if isinstance(value, list) and value}
-    scalars = {name: value for name, value in flat.items() if not isinstance(value, list)}
+    config = {name: value for name, value in flat.items() if name.lower().startswith(_CONFIGS)}
+    logged = {name: value for name, value in flat.items() if name not in config}
+    lists = {name: value for name, value in logged.items() if isinstance(value, list) and value}
+    scalars = {name: value for name, value in logged.items() if not isinstance(value, list)}
     if _is_one_record(lists, scalars):
         yield Table.of_records([flat])
         return
@@ -147,7 +154,7 @@ def _object(flat: dict[str, Any]) -> Iterator[Table]:
             columns[name] = Column.of(items)
     yield from curves.aligned_tables(columns)
     scores = {n: v for n, v in scalars.items() if is_metric(n) and not isinstance(v, str)}
-    settings = {n.replace("/", "."): v for n, v in scalars.items() if n not in scores}
+    settings = {n.replace("/", "."): v for n, v in (scalars | config).items() if n not in scores}
     yield replace(Table.of_records([scores]), hparams=flatten_hparams(settings))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tb_multiformat.formats.arrow import flat_columns, pyarrow, to_column
 from tb_multiformat.formats.base import Format, ReadContext
+from tb_multiformat.formats.curves import with_index_as_step
 from tb_multiformat.model import limits
 from tb_multiformat.model.table import INDEX, Column, Table
 
@@ -42,16 +43,18 @@ def _table(parsed: Any) -> Table:
         INDEX if name == "__index_level_0__" else name: to_column(cells)
         for name, cells in flat_columns(parsed).items()
     }
-    return Table.of({**_range_index(parsed), **columns})
-
-
-def _range_index(parsed: Any) -> dict[str, Column]:
-    """pandas stores a RangeIndex in the file's metadata alone."""
     described = json.loads((parsed.schema.metadata or {}).get(b"pandas", "{}"))
+    indexes = described.get("index_columns", [])
+    ranges = _range_indexes(indexes, parsed.num_rows)
+    names = [*ranges, *(index for index in indexes if isinstance(index, str))]
+    columns = {**ranges, **columns}
+    return Table.of(with_index_as_step(columns, names[0]) if len(names) == 1 else columns)
+
+
+def _range_indexes(indexes: list[Any], rows: int) -> dict[str, Column]:
+    """pandas stores a RangeIndex in the file's metadata alone."""
     return {
-        str(index["name"] or INDEX): Column.of(
-            index["start"] + index["step"] * np.arange(parsed.num_rows)
-        )
-        for index in described.get("index_columns", [])
+        str(index["name"] or INDEX): Column.of(index["start"] + index["step"] * np.arange(rows))
+        for index in indexes
         if isinstance(index, dict) and index.get("kind") == "range"
     }

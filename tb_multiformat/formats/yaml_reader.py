@@ -14,7 +14,7 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.notice import UnreadableError
 
 _SAFE_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NOT_A_NUMBER = re.compile(r"[+-]?0[0-9]|.*:")
+_NOT_A_NUMBER = re.compile(r"[+-]?0[0-9]|.*:|(?![+-]?\d{1,3}(?:_\d{3})+$).*_")
 _WORD = r"\w[\w./-]{0,80}"
 _SIMPLE_LINE = re.compile(rf"^({_WORD}): (?:(-?\d+\.\d+)|({_WORD}))$", re.ASCII | re.MULTILINE)
 
@@ -69,7 +69,7 @@ def _check_limits(content: str) -> None:
 
 
 def _integer(loader: Any, node: Any) -> Any:
-    """YAML 1.1 reads `010` as eight and `1:30` as ninety, which no one means."""
+    """YAML 1.1 reads `010` as eight, `1:30` as ninety and `0105_0930` as one number."""
     return node.value if _NOT_A_NUMBER.match(node.value) else loader.construct_yaml_int(node)
 
 

@@ -37,6 +37,8 @@ COUNTERS = (
 )
 """In order of preference."""
 
+UNITS = _words("s sec secs seconds ms us min tokens samples images examples frames mb gb flops")
+
 TIMESTAMPS = (
     "timestamp",
     "_timestamp",
@@ -61,6 +63,7 @@ TAG_COLUMNS = ("metric", "metric_name", "tag", "key", "name")
 VALUE_COLUMNS = ("value", "metric_value")
 RUN_COLUMNS = _words("run run_id run_name seed")
 LABEL_COLUMNS = _words("fold rank trial")
+MODEL_COLUMNS = _words("model model_name method algorithm arch architecture experiment variant")
 TRIAL_COLUMNS = ("number", "name")
 STATE_COLUMNS = _words("state status")
 ID_COLUMNS = _words(
@@ -102,7 +105,9 @@ def plain(name: str) -> str:
 @lru_cache(maxsize=4096)
 def counter_of(name: str) -> str | None:
     """Which counter a column is, whatever its letter case or `group/` prefix."""
-    leaf = plain(name.rpartition("/")[2])
+    group, _, leaf = map(plain, name.rpartition("/"))
+    if re.split(r"[/_(\[]", group)[-1] in UNITS:  # `ms/step` is a rate.
+        return None
     return leaf if leaf in COUNTERS else _COUNTER_SPELLINGS.get(leaf.replace("_", ""))
 
 

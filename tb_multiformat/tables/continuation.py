@@ -92,6 +92,8 @@ def _steps(table: Table, plan: Plan, cursor: Cursor, options: ReadOptions) -> In
             # Within an epoch the offset stands; a new one, or a borrowed step, takes a whole read.
             _require(state and (epochs[rows] == state[0]).all())
             counter[rows] += state[1]
+        # Without a split column, a fall may be a validation loop that counts on its own.
+        _require(plan.split or not (np.diff(counter, prepend=cursor.step) < 0).any())
     return steps.as_steps(counter, cursor.step)
 
 

@@ -117,10 +117,10 @@ def _ordered(
 
 
 def _loss_notices(losses: Counter[str]) -> list[Notice]:
-    keep = "to keep them, " + set_in_settings("replace_rewinds = false")
+    keep = "to sort by step instead, " + set_in_settings("replace_rewinds = false")
     notices = []
     if losses["replaced"]:
-        cause = f"steps go back, as after a resume: {losses['replaced']:,} points were replaced"
+        cause = f"steps go back, as after a resume; points replaced: {losses['replaced']:,}"
         notices.append(Notice(cause, keep))
     if losses["overwritten"]:
         cause = "a tag has several values at one step, and the last is shown"

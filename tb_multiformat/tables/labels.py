@@ -10,6 +10,7 @@ from tb_multiformat.model.series import Floats, Ints
 from tb_multiformat.model.table import Column, Table
 from tb_multiformat.model.vocabulary import (
     LABEL_COLUMNS,
+    MODEL_COLUMNS,
     RUN_COLUMNS,
     SPLIT_COLUMNS,
     SPLITS,
@@ -51,6 +52,14 @@ def run_columns(table: Table) -> list[str]:
     return [
         n for n, column in table.columns.items() if is_run_column(n) and not is_constant(column)
     ]
+
+
+def model_column(table: Table) -> str | None:
+    """A first column that names another model on each row, as in a table of results."""
+    name, column = next(iter(table.columns.items()))
+    if plain(name) in MODEL_COLUMNS and column.balance < 0:
+        return name if len(column.labels()[1]) == table.rows > 1 else None
+    return None
 
 
 def could_label(name: str, column: Column) -> bool:

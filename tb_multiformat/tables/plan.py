@@ -117,6 +117,8 @@ def make_plan(table: Table, options: ReadOptions) -> tuple[Plan, list[Notice]]:
     )
     plan.constants = {name: table.columns[name].labels()[1] for name in choice.passed_over}
     _choose_labels(plan, table, options, notices)
+    if options.labels is None and plan.counters and not plan.labels:
+        _label_by_model(plan, table, notices)
     if options.step is None and plan.counters:
         _demote_coarse_counter(plan, table, notices, varies=choice.varies)
     return plan, notices
@@ -170,6 +172,18 @@ def _choose_labels(plan: Plan, table: Table, options: ReadOptions, notices: list
         for name in chosen:
             cause = f"made a sub-run for each value of {name!r}, because steps repeat"
             notices.append(Notice(cause, set_in_settings("labels"), "guessed"))
+
+
+def _label_by_model(plan: Plan, table: Table, notices: list[Notice]) -> None:
+    """Where the steps rise, the names may just as well be those of checkpoints."""
+    if (name := labels.model_column(table)) is None:
+        return
+    plan.can_continue = False
+    counter = steps.counter_values(table, plan.counters)
+    cause = f"charted the rows as one run, although each has its own {name!r}"
+    if not (counter[1:] > counter[:-1]).all():
+        plan.labels, cause = [name], f"made a sub-run for each value of {name!r}"
+    notices.append(Notice(cause, set_in_settings("labels"), "guessed"))
 
 
 def _demote_coarse_counter(

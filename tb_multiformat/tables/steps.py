@@ -9,7 +9,14 @@ import numpy as np
 
 from tb_multiformat.model.series import Floats, Ints, Mask
 from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import COUNTERS, TRAINING_SPLITS, counter_of, is_unnamed
+from tb_multiformat.model.vocabulary import (
+    COUNTERS,
+    TRAINING_SPLITS,
+    counter_of,
+    is_held_out,
+    is_metric,
+    is_unnamed,
+)
 from tb_multiformat.tables.grouping import groups
 from tb_multiformat.tables.times import fill_forward
 
@@ -44,7 +51,7 @@ def is_constant(column: Column) -> bool:
 def choose_counter(table: Table) -> Choice:
     """The first counter that is whole and changes, then pandas' index, then any whole one."""
     named = [name for name in table.columns if counter_of(name)]
-    named.sort(key=lambda name: COUNTERS.index(counter_of(name) or ""))
+    named.sort(key=lambda name: (COUNTERS.index(counter_of(name) or ""), "/" in name))
     first = next(iter(table.columns))
     candidates = [*named, first] if is_unnamed(first) else named
     constant: list[str] = []
@@ -94,7 +101,8 @@ class Accumulated(NamedTuple):
     offsets: dict[str, list[float]]
     """For each split whose counter was changed: its last epoch and what is added in it.
 
-    The list is empty for a split that borrows the training step.
+    The list is empty where further rows cannot tell: a split that borrows the training step, or
+    splits that no column names.
     """
 
 
@@ -104,10 +112,9 @@ def accumulate(table: Table, counter: Floats, epoch: str | None, split: str | No
     result, offsets = counter.copy(), {}
     training = np.zeros(table.rows, bool)
     held_out: dict[str, Ints] = {}
-    for cells, chosen in groups(table, [split] if split else []):
-        name = next(iter(cells.values()), "")
-        rows = np.arange(table.rows) if chosen is None else chosen
-        rows = rows[~np.isnan(counter[rows])]
+    splits = _splits(table, split) if split else _loops(table, counter, epochs)
+    for name, members in splits:
+        rows = members[~np.isnan(counter[members])]
         if not name or name.lower() in TRAINING_SPLITS:
             training[rows] = True
         elif len(rows) and (counter[rows] == counter[rows[0]]).all():
@@ -119,7 +126,29 @@ def accumulate(table: Table, counter: Floats, epoch: str | None, split: str | No
     for name, rows in held_out.items():
         if _borrow_training_step(result, training, rows, restarted=restarted):
             offsets[name] = []
-    return Accumulated(result, offsets)
+    return Accumulated(result, offsets if split or len(splits) == 1 else {"": []})
+
+
+def _splits(table: Table, split: str) -> list[tuple[str, Ints]]:
+    return [
+        (cells.get(split, ""), np.arange(table.rows) if rows is None else rows)
+        for cells, rows in groups(table, [split])
+    ]
+
+
+def _loops(table: Table, counter: Floats, epochs: Floats) -> list[tuple[str, Ints]]:
+    """With no split column, rows of validation tags alone may still count their own batches."""
+    held_out, training = np.zeros((2, table.rows), bool)
+    for name, column in table.columns.items():
+        if is_metric(name):
+            filled = held_out if is_held_out(name) else training
+            filled |= column.number_mask
+    held_out &= ~training
+    turns = training[:-1] & held_out[1:] & (epochs[:-1] == epochs[1:])
+    rest = np.flatnonzero(~held_out)
+    if (counter[1:] < counter[:-1])[turns].any() and _restarts(counter[rest], epochs[rest]):
+        return [("", rest), ("val", np.flatnonzero(held_out))]
+    return [("", np.arange(table.rows))]
 
 
 def _restarts(counter: Floats, epochs: Floats) -> bool:
