@@ -73,8 +73,6 @@ class Delimited(LineFormat[CsvDialect]):
             return None
         if b'"' in block and (block.count(b'"') % 2 or b' "' in block):
             return None
-        if b'"' in block and b"\r" in block:  # As line by line, a cell's own line ends are \n.
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         arrow = pyarrow()
         options = _arrow_options(
             dialect.delimiter, dialect.decimal, len(dialect.header), tuple(dialect.text_columns)
@@ -87,6 +85,8 @@ class Delimited(LineFormat[CsvDialect]):
         columns = [to_column(chunked, from_cells) for chunked in parsed.columns]
         if any(name in column.words for name, column in zip(dialect.header, columns, strict=True)):
             return None  # The header came again.
+        if b'"' in block and any("\n" in w or "\r" in w for c in columns for w in c.words):
+            return None  # A quote that was never closed may have swallowed rows.
         return _table(columns, dialect)
 
     def decode_carefully(

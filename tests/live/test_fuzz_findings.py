@@ -3,8 +3,6 @@
 import h5py
 import pytest
 
-from tb_multiformat.formats.delimited import Delimited
-from tb_multiformat.model.options import ReadOptions
 from tests.support.logs import command, points, read, said, write
 
 
@@ -18,11 +16,14 @@ def test_blank_cells_past_the_header(logs, content):
     assert points(read(write(logs, {"metrics.csv": content}))) == {".": {"loss": [(1, 0.5)]}}
 
 
-def test_both_csv_parsers_read_a_cells_line_end_alike():
-    form, rows = Delimited(), b'1,"a\r\nb"\r\n'
-    dialect, _ = form.sniff(b'step,note\r\n0,"x"\r\n', ReadOptions())
-    tables = form.decode_regular(rows, dialect, 2), form.decode_carefully(rows, dialect, 1)[0]
-    assert [table.columns["note"].cell(0) for table in tables] == ["a\nb", "a\nb"]
+def test_a_cells_own_line_end_is_a_newline(logs):
+    write(logs, {"metrics.csv": 'step,loss,run\r\n0,1,"a"\r\n0,2,"b\r\nc"\r\n'})
+    assert sorted(read(logs).runs) == ["run=a", "run=b\nc"]
+
+
+def test_two_stray_quotes_swallow_no_rows(logs):
+    write(logs, {"metrics.csv": 'step,loss,note\n1,0.5,a 3" disk\n2,0.4,"cut\n3,0.3,fine\n'})
+    assert points(read(logs)) == {".": {"loss": [(1, 0.5), (2, 0.4), (3, 0.3)]}}
 
 
 @pytest.mark.parametrize("rows", [2, 200_000], ids=["read from memory", "read from the file"])
