@@ -44,7 +44,7 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
 TESTDATA = Path(__file__).parents[1] / "testdata"
 _SEED_BYTES = 768
 _OPTIONS = ReadOptions(conventional=True)
-_JOB = Job(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True)
+_JOB = Job(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True, has_changed=lambda: False)
 _SETTINGS = b"""group_over = ["seed"]
 include = "a/**/*.csv"
 best = {loss = "min"}

@@ -52,6 +52,8 @@ class Format(abc.ABC):
     """The file may be gzipped or in a declared encoding; `read` gets plain UTF-8 either way."""
     companions: ClassVar[tuple[str, ...]] = ()
     """Suffixes of neighbouring files that hold part of the data, such as SQLite's `-wal`."""
+    grows_in_place: ClassVar[bool] = False
+    """`read` copes with a writer at work. Otherwise a file that changed meanwhile is read anew."""
 
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
         """Whether a file that starts with `head` is this format's to read."""

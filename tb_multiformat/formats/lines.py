@@ -24,6 +24,7 @@ class LineFormat(Format, Generic[Dialect]):
     """A dialect is all that one block must know of those before it: a dataclass of JSON values."""
 
     is_text = True
+    grows_in_place = True
     dialect_type: ClassVar[type]
 
     @abc.abstractmethod

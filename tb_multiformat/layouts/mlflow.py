@@ -35,6 +35,7 @@ class Metric(Format):
     """Lines of `milliseconds value step`. Steps may come in any order: a fall is no resume."""
 
     name = "mlflow"
+    grows_in_place = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
         points = []

@@ -36,6 +36,7 @@ class WandB(Layout):
 
 class RunFile(Format):
     name = "wandb"
+    grows_in_place = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
         notices: list[Notice] = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,3 +47,5 @@ class Job:
     options: ReadOptions
     capacity: int | None
     quiet: bool
+    has_changed: Callable[[], bool]
+    """Whether the file is no longer as `stamp` says."""

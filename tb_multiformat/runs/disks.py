@@ -13,6 +13,7 @@ from datetime import datetime
 from typing import Any, BinaryIO
 
 from tb_multiformat.layouts.disk import Disk, Kind, Stamp
+from tb_multiformat.runs.rewrites import RewrittenError
 
 _URL = re.compile(r"([a-zA-Z][0-9a-zA-Z.+-]*)://")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
@@ -137,8 +138,7 @@ class RemoteDisk:
 
     def _add(self, path: str, facts: dict[str, Any]) -> None:
         modified = int(_modified(facts) * 1e9)
-        version = str(facts.get("ETag") or facts.get("etag") or "")
-        self._stamps[path] = Stamp(facts["size"], modified, modified, version)
+        self._stamps[path] = Stamp(facts["size"], modified, modified, _version(facts))
         kind = Kind.FILE
         while len(path) >= len(self._url):
             path, name = posixpath.split(path)
@@ -159,15 +159,17 @@ class RemoteDisk:
         if path not in self._stamps:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         key = self._root + path.removeprefix(self._url)
-        return io.BufferedReader(
-            _Ranges(self._driver, key, self._stamps[path].size), _REQUEST_BYTES
-        )
+        return io.BufferedReader(_Ranges(self._driver, key, self._stamps[path]), _REQUEST_BYTES)
 
     def resolve(self, path: str) -> str:
         return path
 
     def may_change_unseen(self, stamp: Stamp) -> bool:
         return False
+
+
+def _version(facts: dict[str, Any]) -> str:
+    return str(facts.get("ETag") or facts.get("etag") or "")
 
 
 def _modified(facts: dict[str, Any]) -> float:
@@ -185,9 +187,15 @@ def _request_failed(error: Exception) -> OSError:
 class _Ranges(io.RawIOBase):
     """An object as a file, so that telling a data set from a log costs only its head."""
 
-    def __init__(self, driver: Any, key: str, size: int) -> None:
-        self._driver, self._key, self._size, self._at = driver, key, size, 0
-        self._head = b""
+    def __init__(self, driver: Any, key: str, listed: Stamp) -> None:
+        self._driver, self._key, self._listed = driver, key, listed
+        self._size, self._at = listed.size, 0
+        # Readers go back to the head several times.
+        self._head = self._request(0, _REQUEST_BYTES) if listed.size else b""
+        if len(self._head) < _REQUEST_BYTES:  # All of one version, even if not the one listed.
+            self._size = len(self._head)
+        else:
+            self._confirm_version()
 
     def readable(self) -> bool:
         return True
@@ -211,13 +219,22 @@ class _Ranges(io.RawIOBase):
         end = min(self._at + length, self._size)
         if end <= self._at:
             return b""
-        if end <= _REQUEST_BYTES:  # Readers go back to the head several times.
-            self._head = self._head or self._request(0, min(_REQUEST_BYTES, self._size))
+        if end <= _REQUEST_BYTES:
             data = self._head[self._at : end]
         else:
             data = self._request(self._at, end)
+            self._confirm_version()
         self._at += len(data)
         return data
+
+    def _confirm_version(self) -> None:
+        try:
+            self._driver.invalidate_cache(self._key)
+            facts = self._driver.info(self._key)
+        except Exception as error:
+            raise _request_failed(error) from error
+        if (facts["size"], _version(facts)) != (self._listed.size, self._listed.identity):
+            raise RewrittenError
 
     def _request(self, start: int, end: int) -> bytes:
         try:

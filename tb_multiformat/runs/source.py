@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,12 +18,14 @@ from tb_multiformat.runs import tailing
 from tb_multiformat.runs.cache import Cache
 from tb_multiformat.runs.contents import Contents, Job
 from tb_multiformat.runs.registry import Registry, plugin_notice
+from tb_multiformat.runs.rewrites import RewrittenError, steady_copy
 from tb_multiformat.runs.streams import PlainText
 from tb_multiformat.runs.tables import contents_of
 from tb_multiformat.tables.screening import screen
 
 QUIET_SECONDS = 1.0
 """How long a file must stand still before a last line without a newline is believed."""
+_ATTEMPTS = 5
 _CUT_SHORT = "is cut short or still being written, so rows may be missing"
 
 
@@ -88,14 +91,15 @@ class Source:
         self.is_unsettled = any(each and disk.may_change_unseen(each) for each in self.stamps)
         recoded = self.options.encoding not in (None, "utf-8")
         can_follow = disk.is_local and not recoded and not self._is_gzipped
-        job = Job(stamp, self.options, self._shop.capacity, quiet)
+        job = Job(
+            stamp, self.options, self._shop.capacity, quiet, lambda: disk.stamp(self.path) != stamp
+        )
         appended = stamp == earlier or (
             earlier is not None and earlier.identity == stamp.identity and earlier.size < stamp.size
         )
         by_lines = not before.runs or (before.by_lines and not self._is_gzipped)
         try:
-            with disk.open(self.path) as file:
-                contents = self._decode(file, job, before if appended else None)
+            contents = self._decode_one_version(job, before if appended else None)
         except Exception as error:  # noqa: BLE001 - one file costs only itself
             may_pass = isinstance(error, OSError) and error.errno is not None
             self.is_unsettled |= may_pass
@@ -118,6 +122,20 @@ class Source:
     @property
     def _is_gzipped(self) -> bool:
         return self.path.lower().endswith(".gz")
+
+    def _decode_one_version(self, job: Job, before: Contents | None) -> Contents:
+        open_file = partial(self._shop.disk.open, self.path)
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(RewrittenError), open_file() as file:
+                contents = self._decode(file, job, before)
+                if (self._used and self._used.grows_in_place) or not job.has_changed():
+                    return contents
+                # Parsing may take longer than the job pauses. Copying does not.
+                copy = steady_copy(open_file)
+                stamp = job.stamp._replace(size=len(copy.getvalue()))
+                return self._decode(copy, replace(job, stamp=stamp), None)
+            before = None
+        raise RewrittenError
 
     def _decode(self, file: BinaryIO, job: Job, before: Contents | None) -> Contents:
         if not job.stamp.size and not any(self.stamps[1:]):

@@ -24,6 +24,7 @@ from tb_multiformat.model.series import Series, concatenate
 from tb_multiformat.model.table import Table, join_tables
 from tb_multiformat.runs import sampling
 from tb_multiformat.runs.contents import Contents, Job, Tail
+from tb_multiformat.runs.rewrites import RewrittenError
 from tb_multiformat.runs.tables import bounded_runs
 from tb_multiformat.tables.continuation import BrokenPlanError, continue_reading
 from tb_multiformat.tables.interpret import interpret
@@ -41,7 +42,7 @@ _POINTS_HELD = 1_000_000
 def read_lines(
     form: LineFormat[Any], job: Job, file: BinaryIO, before: Contents | None
 ) -> Contents:
-    if before and before.tail and _is_unchanged(file, before.tail):
+    if before and before.tail and _is_unchanged(file, before.tail.marks):
         with contextlib.suppress(BrokenPlanError):
             return _follow(form, job, file, before.tail, before.step)
     elif _is_large(file):
@@ -60,12 +61,21 @@ def _is_large(file: BinaryIO) -> bool:
     return len(file.read(FOLLOWED_FROM_BYTES + 1)) > FOLLOWED_FROM_BYTES
 
 
-def _is_unchanged(file: BinaryIO, tail: Tail) -> bool:
-    for position, length, checksum in tail.marks:
+def _is_unchanged(file: BinaryIO, marks: list[list[int]]) -> bool:
+    for position, length, checksum in marks:
         file.seek(position)
         if zlib.crc32(file.read(length)) != checksum:
             return False
     return True
+
+
+def _confirmed(job: Job, file: BinaryIO, marks: list[list[int]]) -> Job:
+    """Once its rows are read, a file may turn out to have been written meanwhile."""
+    if not job.has_changed():
+        return job
+    if not _is_unchanged(file, marks):
+        raise RewrittenError
+    return replace(job, quiet=False)
 
 
 def _marked(marks: list[list[int]], block: bytes, end: int) -> list[list[int]]:
@@ -104,6 +114,7 @@ def _read_as_one(form: LineFormat[Any], job: Job, file: BinaryIO, *, only_head: 
         limits.CELLS.enforce(cells)
         if only_head:
             break
+    job = _confirmed(job, file, marks)
     rest = b"" if only_head else blocks.rest
     counts = bool(rest.strip()) and form.is_whole(rest, dialect, quiet=job.quiet)
     if counts:
@@ -143,6 +154,7 @@ def _follow(form: LineFormat[Any], job: Job, file: BinaryIO, tail: Tail, step: s
         growth.add(table)
         offset += len(block)
         marks = _marked(marks, block, offset)
+    job = _confirmed(job, file, marks)
     tail = Tail(offset, line, dialect, growth.plan, marks, growth.runs(), tally(growth.notices))
     rest = blocks.rest
     if rest.strip() and form.is_whole(rest, dialect, quiet=job.quiet):

@@ -12,8 +12,9 @@ from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
 from tb_multiformat import MultiformatDataProvider, read_scalars
+from tb_multiformat.runs.disks import RemoteDisk
 from tests.support.events import write_events
-from tests.support.logs import command, save
+from tests.support.logs import command, csv_text, points, save, store_of
 from tools.board import Board
 
 SCALARS = {"experiment_id": "", "plugin_name": "scalars"}
@@ -79,6 +80,27 @@ def test_a_reload_lists_once_and_fetches_only_what_changed(bucket):
     assert lasts() == {"a": 0.5, "z": 0.7}
     bucket.is_down = False
     assert lasts() == {"a": 0.1, "z": 0.7}
+
+
+@pytest.mark.parametrize("rows", [3, 60_000])
+def test_an_object_replaced_after_the_listing_is_never_read_in_part(bucket, monkeypatch, rows):
+    def log(value):
+        return csv_text({"step": range(rows), "loss": [value] * rows})
+
+    bucket.put("metrics.csv", log(0.5))
+    store = store_of(bucket.url)
+    refresh = RemoteDisk.refresh
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            RemoteDisk,
+            "refresh",
+            lambda disk: (refresh(disk), bucket.put("metrics.csv", log(0.125))),
+        )
+        first = points(store.reload())
+    whole = {".": {"loss": [(step, 0.125) for step in range(rows)]}}
+    assert first in ({}, whole)
+    assert points(store.reload()) == whole
+    assert not store.snapshot.notices
 
 
 @pytest.mark.parametrize(("flag", "prefix"), [("--logdir=", ""), ("--logdir_spec=s:", "s/")])

@@ -27,6 +27,7 @@ _MOST_FILES_SNIFFED = 16
 class Database(Format):
     name = "sqlite"
     companions = sqlite.COMPANIONS
+    grows_in_place = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
         if (tables := sqlite.peek_tables(context)) is not None:
