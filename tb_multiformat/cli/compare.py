@@ -47,11 +47,11 @@ def compare(
     if as_csv and as_json:
         raise click.UsageError("choose one of --csv and --json")
     from tb_multiformat.bridge.whole_runs import read_whole_runs
-    from tb_multiformat.frames import _summary
+    from tb_multiformat.runs.summary import summary_table
 
     with progress("Reading") as report:
         found = read_whole_runs(logdir, Scope(settings_file=config), report).runs
-        table = _summary(found, runs or None, tags or None)
+        table = summary_table(found, runs or None, tags or None)
     key = _column_named(sort, list(table.columns)) if sort else "run"
     table = table.sort_values(key, ascending=not descending, kind="stable")
     if as_json:
