@@ -26,6 +26,8 @@ _LINES_IN_A_CELL = 50
 _ROWS_OF_EVIDENCE = 50
 _LARGEST_GRID_BYTES = 48 << 10
 """Beyond this, Arrow's CSV reader repays its set-up."""
+_FEWEST_GRID_ROWS = 5
+"""The rows just appended to a live log should not wait for the grid's 50 ms of imports."""
 
 
 class Delimited(LineFormat[CsvDialect]):
@@ -65,7 +67,8 @@ class Delimited(LineFormat[CsvDialect]):
         return fits(cells, dialect.header)
 
     def decode_regular(self, block: bytes, dialect: CsvDialect, lines: int) -> Table | None:
-        if len(block) <= _LARGEST_GRID_BYTES and dialect.decimal == ".":
+        suits_grid = lines >= _FEWEST_GRID_ROWS and len(block) <= _LARGEST_GRID_BYTES
+        if suits_grid and dialect.decimal == ".":
             delimiter, width = dialect.delimiter.encode(), len(dialect.header)
             if grid := number_grid.delimited_columns(block, delimiter, width):
                 return _table(grid, dialect)
