@@ -9,6 +9,8 @@ import posixpath
 import re
 import stat
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, BinaryIO
 
@@ -113,11 +115,9 @@ class RemoteDisk:
 
     def refresh(self) -> None:
         self._driver = self._driver or self._connect()
-        try:
+        with _requesting():
             self._driver.invalidate_cache()
             found = self._driver.find(self._root, detail=True)
-        except Exception as error:
-            raise _request_failed(error) from error
         self._stamps, self._folders = {}, {}
         for name, facts in found.items():
             if facts["type"] == "file" and not name.endswith("/"):
@@ -179,9 +179,13 @@ def _modified(facts: dict[str, Any]) -> float:
     return when.timestamp() if isinstance(when, datetime) else float(when)
 
 
-def _request_failed(error: Exception) -> OSError:
+@contextmanager
+def _requesting() -> Iterator[None]:
     """Drivers raise what they like. An `errno` marks a failure as worth trying again."""
-    return OSError(errno.EIO, f"a request failed with {type(error).__name__}")
+    try:
+        yield
+    except Exception as error:
+        raise OSError(errno.EIO, f"a request failed with {type(error).__name__}") from error
 
 
 class _Ranges(io.RawIOBase):
@@ -228,16 +232,12 @@ class _Ranges(io.RawIOBase):
         return data
 
     def _confirm_version(self) -> None:
-        try:
+        with _requesting():
             self._driver.invalidate_cache(self._key)
             facts = self._driver.info(self._key)
-        except Exception as error:
-            raise _request_failed(error) from error
         if (facts["size"], _version(facts)) != (self._listed.size, self._listed.identity):
             raise RewrittenError
 
     def _request(self, start: int, end: int) -> bytes:
-        try:
+        with _requesting():
             return bytes(self._driver.cat_file(self._key, start=start, end=end))
-        except Exception as error:
-            raise _request_failed(error) from error

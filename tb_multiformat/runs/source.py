@@ -124,8 +124,10 @@ class Source:
         return self.path.lower().endswith(".gz")
 
     def _decode_one_version(self, job: Job, before: Contents | None) -> Contents:
-        open_file = partial(self._shop.disk.open, self.path)
-        for _ in range(_ATTEMPTS):
+        disk = self._shop.disk
+        open_file = partial(disk.open, self.path)
+        # A replaced object differs from its listing until the next pass lists it again.
+        for _ in range(_ATTEMPTS if disk.is_local else 1):
             with contextlib.suppress(RewrittenError), open_file() as file:
                 contents = self._decode(file, job, before)
                 if (self._used and self._used.grows_in_place) or not job.has_changed():

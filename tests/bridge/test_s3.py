@@ -97,6 +97,7 @@ def test_an_object_replaced_after_the_listing_is_never_read_in_part(bucket, monk
             lambda disk: (refresh(disk), bucket.put("metrics.csv", log(0.125))),
         )
         first = points(store.reload())
+    assert bucket.requests[f"/{bucket.name}/runs/metrics.csv"] <= 4  # Two uploads, a GET, a HEAD.
     whole = {".": {"loss": [(step, 0.125) for step in range(rows)]}}
     assert first in ({}, whole)
     assert points(store.reload()) == whole
