@@ -47,8 +47,6 @@ def flat_columns(table: Any) -> dict[str, Any]:
 
 
 def to_column(chunked: Any, from_cells: Callable[[list[Any]], Column] = Column.of) -> Column:
-    if chunked.num_chunks == 1 and len(only := chunked.chunk(0)):
-        return _convert(only, from_cells)
     chunks = [_convert(chunk, from_cells) for chunk in chunked.chunks if len(chunk)]
     return join_columns(chunks) if chunks else Column.empty(0)
 

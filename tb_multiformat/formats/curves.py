@@ -57,15 +57,14 @@ def aligned_tables(curves: Mapping[str, Column]) -> Iterator[Table]:
     counted = {group for (group, _), columns in groups.items() if any(map(counter_of, columns))}
     for (group, length), columns in groups.items():
         axes = _nearest_axes(groups, group, length)
-        lacks_steps = not axes and bool(counted.intersection([group, *ancestors(group)]))
-        table = Table.of({**axes, **columns}, prefix=group)
-        if lacks_steps and (own := next(filter(_OWN_COUNTER.fullmatch, columns), None)):
-            table = Table.of({"step": columns[own], **columns}, prefix=group).without([own])
-        elif lacks_steps:
+        if axes or counted.isdisjoint([group, *ancestors(group)]):
+            yield Table.of({**axes, **columns}, prefix=group)
+        elif own := next(filter(_OWN_COUNTER.fullmatch, columns), None):
+            yield Table.of({"step": columns[own], **columns}, prefix=group).without([own])
+        else:
             names = ", ".join(repr(join(group, leaf)) for leaf in list(columns)[:3])
             cause = f"no step array is as long as {names}, whose points are numbered from 0"
-            table = replace(table, notices=[Notice(cause, level="guessed")])
-        yield table
+            yield replace(Table.of(columns, prefix=group), notices=[Notice(cause, level="guessed")])
 
 
 def _nearest_axes(

@@ -82,11 +82,11 @@ class Contents:
 @contextmanager
 def open_contents(file: BinaryIO, size: int) -> Iterator[Contents]:
     """Given a file object, HDF5 takes no lock and accepts files that a writer holds open."""
-    source: Any = hdf5_heaps.HeapGuard(file)
+    may_have_heaps = True
     if size <= _IN_MEMORY_BYTES:
-        source = io.BytesIO(data := file.read())
-        source = hdf5_heaps.HeapGuard(source) if hdf5_heaps.SIGNATURE in data else source
-    with h5py.File(source, "r") as opened:
+        data = file.read()
+        file, may_have_heaps = io.BytesIO(data), hdf5_heaps.SIGNATURE in data
+    with h5py.File(hdf5_heaps.HeapGuard(file) if may_have_heaps else file, "r") as opened:
         yield _walk(h5g.open(opened.id, b"/"))
 
 

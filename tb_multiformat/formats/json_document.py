@@ -85,11 +85,11 @@ def _is_records(value: Any) -> bool:
 
 
 def _records(items: list[Any]) -> Table:
-    table = Table.of_records([item for item in items if isinstance(item, dict)])
+    objects = [item for item in items if isinstance(item, dict)]
+    table = Table.of_records(objects)
     others = sum(item is not None for item in items) - table.rows
     notices = [Notice("skipped an item that is not an object", count=others)] if others else []
-    first = next(item for item in items if isinstance(item, dict))
-    if first and all(isinstance(value, list) for value in first.values()):
+    if objects[0] and all(isinstance(value, list) for value in objects[0].values()):
         cause = "took each object for a step, although its lists may be whole curves"
         notices.append(Notice(cause, "if so, save each object in a file of its own", "guessed"))
     return replace(table, notices=notices)

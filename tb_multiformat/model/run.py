@@ -56,8 +56,7 @@ class Run:
     def first_time(self) -> float | None:
         if self.start_time is not None:
             return self.start_time
-        times = [series.wall_times for series in self.series.values()]
-        return min([t if isinstance(t, int | float) else t.item(0) for t in times], default=None)
+        return min((series.point(0)[1] for series in self.series.values()), default=None)
 
 
 def status_named(word: object) -> Status:

@@ -180,9 +180,11 @@ def _label_by_model(plan: Plan, table: Table, notices: list[Notice]) -> None:
         return
     plan.can_continue = False
     counter = steps.counter_values(table, plan.counters)
-    cause = f"charted the rows as one run, although each has its own {name!r}"
-    if not (counter[1:] > counter[:-1]).all():
-        plan.labels, cause = [name], f"made a sub-run for each value of {name!r}"
+    if (counter[1:] > counter[:-1]).all():
+        cause = f"charted the rows as one run, although each has its own {name!r}"
+    else:
+        plan.labels = [name]
+        cause = f"made a sub-run for each value of {name!r}"
     notices.append(Notice(cause, set_in_settings("labels"), "guessed"))
 
 
