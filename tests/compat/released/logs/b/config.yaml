@@ -1,0 +1,3 @@
+lr: 0.5
+opt: adam
+seed: 2
