@@ -6,14 +6,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tb_multiformat.bridge.data_provider import MultiformatDataProvider
+    from tb_multiformat.bridge.provider.data_provider import MultiformatDataProvider
     from tb_multiformat.frames import read_scalars, summarize
 
 __version__ = "0.1.0"
 __all__ = ["MultiformatDataProvider", "read_scalars", "summarize"]
 
 _HOMES = {
-    "MultiformatDataProvider": "bridge.data_provider",
+    "MultiformatDataProvider": "bridge.provider.data_provider",
     "read_scalars": "frames",
     "summarize": "frames",
 }

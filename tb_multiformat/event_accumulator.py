@@ -4,7 +4,7 @@ from typing import Any
 
 from tensorboard.backend.event_processing import event_accumulator as _stock
 
-from tb_multiformat.bridge.accumulators import EventAccumulator
+from tb_multiformat.bridge.dropin.accumulators import EventAccumulator
 
 __all__ = ["EventAccumulator"]
 

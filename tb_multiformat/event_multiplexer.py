@@ -4,7 +4,7 @@ from typing import Any
 
 from tensorboard.backend.event_processing import event_multiplexer as _stock
 
-from tb_multiformat.bridge.multiplexers import EventMultiplexer
+from tb_multiformat.bridge.dropin.multiplexers import EventMultiplexer
 
 __all__ = ["EventMultiplexer"]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from tb_multiformat.bridge.data_provider import Logdirs
-from tb_multiformat.bridge.whole_runs import read_whole_runs
-from tb_multiformat.runs.scope import Scope
-from tb_multiformat.runs.summary import Filter, chosen, summary_table
+from tb_multiformat.bridge.provider.data_provider import Logdirs
+from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
+from tb_multiformat.reports.summary import Filter, chosen, summary_table
+from tb_multiformat.store.options import StoreOptions
 
 __all__ = ["read_scalars", "summarize"]
 
@@ -19,7 +19,7 @@ def read_scalars(logdir: Logdirs, *, runs: Filter = None, tags: Filter = None) -
     `logdir` is a folder, a file, a URL or `{name: logdir}`. `runs` and `tags` are names or
     glob patterns. Raises `OSError` if a logdir cannot be read.
     """
-    found = read_whole_runs(logdir, Scope()).runs
+    found = read_whole_runs(logdir, StoreOptions()).runs
     wanted = chosen({tag for run in found.values() for tag in run.series}, tags)
     keys = [
         (n, t) for n in sorted(chosen(found, runs)) for t in sorted(wanted & {*found[n].series})
@@ -40,4 +40,4 @@ def summarize(logdir: Logdirs, *, runs: Filter = None, tags: Filter = None) -> p
     The statistics are `first`, `last`, `min` and `max`, each with its `_step`, and `mean` and
     `count`. `min`, `max` and `mean` pass over NaN. Arguments are as for `read_scalars`.
     """
-    return summary_table(read_whole_runs(logdir, Scope()).runs, runs, tags)
+    return summary_table(read_whole_runs(logdir, StoreOptions()).runs, runs, tags)

@@ -4,7 +4,7 @@ from typing import Any
 
 from tensorboard.backend.event_processing import plugin_event_accumulator as _stock
 
-from tb_multiformat.bridge.accumulators import PluginEventAccumulator as EventAccumulator
+from tb_multiformat.bridge.dropin.accumulators import PluginEventAccumulator as EventAccumulator
 
 __all__ = ["EventAccumulator"]
 

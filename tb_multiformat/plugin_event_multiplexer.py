@@ -4,7 +4,7 @@ from typing import Any
 
 from tensorboard.backend.event_processing import plugin_event_multiplexer as _stock
 
-from tb_multiformat.bridge.multiplexers import PluginEventMultiplexer as EventMultiplexer
+from tb_multiformat.bridge.dropin.multiplexers import PluginEventMultiplexer as EventMultiplexer
 
 __all__ = ["EventMultiplexer"]
 

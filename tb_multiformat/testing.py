@@ -12,9 +12,9 @@ from typing import Any, ClassVar
 import pytest
 
 from tb_multiformat.plugins import Format, Layout
-from tb_multiformat.runs import registry
-from tb_multiformat.runs.scope import Scope
-from tb_multiformat.runs.store import Snapshot, Store
+from tb_multiformat.reading import registry
+from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.store.store import Snapshot, Store
 
 __all__ = ["FormatConformance", "LayoutConformance"]
 
@@ -29,7 +29,7 @@ _CUTS = 24
 
 def _store(plugin: Format | Layout, logdir: Path, cache: Path | None = None) -> Store:
     plugins = registry.installed().with_plugin(plugin)
-    scope = Scope(cache=cache, settings_file=None)
+    scope = StoreOptions(cache=cache, settings_file=None)
     return Store([(None, str(logdir))], scope, plugins=plugins, warns=False)
 
 

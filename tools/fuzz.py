@@ -23,28 +23,31 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["tb_multiformat"]):
-    from tb_multiformat.formats import documents, yaml_reader  # noqa: F401 - to instrument it
+    from tb_multiformat.files.disk import Stamp
+    from tb_multiformat.formats import (
+        documents,
+        yaml_reader,  # noqa: F401 - to instrument it
+    )
     from tb_multiformat.formats.base import Format, ReadContext
-    from tb_multiformat.formats.delimited import Delimited
-    from tb_multiformat.formats.json_document import JsonDocument
-    from tb_multiformat.formats.json_lines import JsonLines
+    from tb_multiformat.formats.csv.format import Delimited
+    from tb_multiformat.formats.json.document import JsonDocument
+    from tb_multiformat.formats.json.lines import JsonLines
     from tb_multiformat.formats.lines import LineFormat, count_lines
     from tb_multiformat.layouts import wandb
-    from tb_multiformat.layouts.disk import Stamp
     from tb_multiformat.layouts.hydra import Interpolator
     from tb_multiformat.model.hparams import flatten_hparams, settle_types
     from tb_multiformat.model.notice import NotALogError, UnreadableError
     from tb_multiformat.model.options import ReadOptions
     from tb_multiformat.model.table import Table
-    from tb_multiformat.runs.contents import Contents, Job
-    from tb_multiformat.runs.settings import parse_settings
-    from tb_multiformat.runs.tables import contents_of
-    from tb_multiformat.runs.tailing import read_lines
+    from tb_multiformat.reading.lines import read_lines
+    from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
+    from tb_multiformat.reading.tables import contents_of
+    from tb_multiformat.store.settings import parse_settings
 
 TESTDATA = Path(__file__).parents[1] / "testdata"
 _SEED_BYTES = 768
 _OPTIONS = ReadOptions(conventional=True)
-_JOB = Job(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True, has_changed=lambda: False)
+_JOB = ReadRequest(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True, has_changed=lambda: False)
 _SETTINGS = b"""group_over = ["seed"]
 include = "a/**/*.csv"
 best = {loss = "min"}
@@ -57,7 +60,7 @@ replace_rewinds = false
 """
 
 
-def _check(contents: Contents) -> None:
+def _check(contents: ParsedFile) -> None:
     for run in contents.runs:
         for tag, series in run.series.items():
             f"{run.name}{tag}{[*run.hparams, *run.hparams.values()]}".encode()  # As protobuf will.

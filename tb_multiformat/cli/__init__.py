@@ -14,7 +14,7 @@ from tb_multiformat.cli.compare import compare
 from tb_multiformat.cli.export import export
 from tb_multiformat.cli.inspect import inspect
 from tb_multiformat.cli.serve import serve
-from tb_multiformat.model.run import harmless
+from tb_multiformat.model.run import escape_controls
 
 _INTERRUPTED = 130
 
@@ -44,5 +44,5 @@ def main() -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         message, code = f"{place}{error.strerror or error}", 2
-    click.echo(f"tb-multiformat: {harmless(message)}", err=True)
+    click.echo(f"tb-multiformat: {escape_controls(message)}", err=True)
     return code

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from tb_multiformat.runs.cache import VARIABLE, Cache, cache_folder
+from tb_multiformat.reading.cache import VARIABLE, Cache, cache_folder
 
 cache_option = click.option(
     "--cache",

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from tb_multiformat.runs.disks import is_url
-from tb_multiformat.runs.scope import SETTINGS_VARIABLE
+from tb_multiformat.files.disks import is_url
+from tb_multiformat.store.options import SETTINGS_VARIABLE
 
 
 def _not_empty(_context: click.Context, _parameter: click.Parameter, value: str) -> str:

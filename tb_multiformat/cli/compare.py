@@ -12,9 +12,9 @@ import click
 
 from tb_multiformat.cli.common import config_option, logdir_argument, progress
 from tb_multiformat.model.notice import nearest
-from tb_multiformat.model.run import harmless
-from tb_multiformat.runs.report import json_number
-from tb_multiformat.runs.scope import Scope
+from tb_multiformat.model.run import escape_controls
+from tb_multiformat.reports.describe import json_number
+from tb_multiformat.store.options import StoreOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,11 +46,11 @@ def compare(
     """Print a row a run: its status, the hparams that vary and each tag's last value."""
     if as_csv and as_json:
         raise click.UsageError("choose one of --csv and --json")
-    from tb_multiformat.bridge.whole_runs import read_whole_runs
-    from tb_multiformat.runs.summary import summary_table
+    from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
+    from tb_multiformat.reports.summary import summary_table
 
     with progress("Reading") as report:
-        found = read_whole_runs(logdir, Scope(settings_file=config), report).runs
+        found = read_whole_runs(logdir, StoreOptions(settings_file=config), report).runs
         table = summary_table(found, runs or None, tags or None)
     key = _column_named(sort, list(table.columns)) if sort else "run"
     table = table.sort_values(key, ascending=not descending, kind="stable")
@@ -105,13 +105,17 @@ def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     if not isinstance(cell, str) or cell == json_number(-math.inf):
         return cell
-    return "'" + harmless(cell) if cell.lstrip().startswith(_FORMULA_STARTS) else harmless(cell)
+    return (
+        "'" + escape_controls(cell)
+        if cell.lstrip().startswith(_FORMULA_STARTS)
+        else escape_controls(cell)
+    )
 
 
 def _as_text(table: pd.DataFrame, columns: list[Any]) -> str:
     from rich.cells import cell_len
 
-    rows = [[harmless(column) for column in columns]]
+    rows = [[escape_controls(column) for column in columns]]
     rows += [[_shown(record[column]) for column in columns] for record in _records(table)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = (zip(row, widths, strict=True) for row in rows)
@@ -123,4 +127,4 @@ def _as_text(table: pd.DataFrame, columns: list[Any]) -> str:
 def _shown(cell: Any) -> str:
     if cell is None:
         return ""
-    return f"{cell:.6g}" if isinstance(cell, float) else harmless(str(cell))
+    return f"{cell:.6g}" if isinstance(cell, float) else escape_controls(str(cell))

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from tb_multiformat.cli.common import config_option, local_path, logdir_argument, progress
-from tb_multiformat.model.run import harmless
-from tb_multiformat.model.vocabulary import EXPORT_FOLDER
-from tb_multiformat.runs.scope import Scope
+from tb_multiformat.model.run import escape_controls
+from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
 
 
 @click.command()
@@ -20,11 +20,11 @@ from tb_multiformat.runs.scope import Scope
 def export(logdir: str, out: str | None, in_place: bool, config: str | None) -> int:
     """Write scalars and hparams as event files. Exporting again replaces them."""
     target = _target(logdir, out, in_place=in_place)
-    from tb_multiformat.bridge.export import exports_in_place, exports_to
-    from tb_multiformat.bridge.whole_runs import read_whole_runs
+    from tb_multiformat.bridge.export.exports import exports_in_place, exports_to
+    from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
 
     with progress("Reading") as report:
-        whole = read_whole_runs(logdir, Scope(settings_file=config), report)
+        whole = read_whole_runs(logdir, StoreOptions(settings_file=config), report)
     exports = exports_to(whole, target) if target else exports_in_place(whole)
     if target:
         target.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def export(logdir: str, out: str | None, in_place: bool, config: str | None) -> 
             except OSError as error:
                 failures.append(f"{error.filename or each.top}: {error.strerror}")
     for failure in failures:
-        click.echo(f"tb-multiformat: {harmless(failure)}", err=True)
+        click.echo(f"tb-multiformat: {escape_controls(failure)}", err=True)
     written = len(exports) - len(failures)
     click.echo(f"Exported {written:,} run{'' if written == 1 else 's'}.")
     return int(bool(failures))

@@ -11,10 +11,10 @@ import click
 
 from tb_multiformat.cli.common import config_option, logdir_argument, progress
 from tb_multiformat.model.hparams import hparam_text
-from tb_multiformat.model.run import harmless
-from tb_multiformat.runs.report import describe_notice, describe_run, describe_series
-from tb_multiformat.runs.scope import DEFAULT_CAPACITY, Scope
-from tb_multiformat.runs.store import load_once
+from tb_multiformat.model.run import escape_controls
+from tb_multiformat.reports.describe import describe_notice, describe_run, describe_series
+from tb_multiformat.store.options import DEFAULT_CAPACITY, StoreOptions
+from tb_multiformat.store.store import load_once
 
 
 @click.command()
@@ -28,7 +28,7 @@ def inspect(logdir: str, as_json: bool, strict: bool, config: str | None) -> int
     Event files are TensorBoard's own to read, and are not listed.
     """
     with progress("Reading") as report:
-        scope = Scope(DEFAULT_CAPACITY, settings_file=config)
+        scope = StoreOptions(DEFAULT_CAPACITY, settings_file=config)
         snapshot = load_once([(None, logdir)], scope, report, warns=False).snapshot
     runs = [
         {**describe_run(run), "tags": {t: describe_series(s) for t, s in run.series.items()}}
@@ -41,7 +41,7 @@ def inspect(logdir: str, as_json: bool, strict: bool, config: str | None) -> int
         lines = [line for run in runs for line in _run_lines(run)]
         lines += [f"{notice.level}: {notice}" for notice in snapshot.notices]
         lines.append(f"{_counted(len(runs), 'run')}, {_counted(len(notices), 'notice')}")
-        click.echo("\n".join(map(harmless, lines)))
+        click.echo("\n".join(map(escape_controls, lines)))
     return int(strict and any(notice.level == "dropped" for notice in snapshot.notices))
 
 

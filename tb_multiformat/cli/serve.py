@@ -12,10 +12,10 @@ import click
 
 from tb_multiformat.cli.cache import cache_option
 from tb_multiformat.cli.common import config_option
-from tb_multiformat.runs.cache import cache_folder
-from tb_multiformat.runs.follower import DEFAULT_INTERVAL
-from tb_multiformat.runs.scope import DEFAULT_CAPACITY, LIVE_PATIENCE, Scope
-from tb_multiformat.runs.store import Store, check_reachable
+from tb_multiformat.reading.cache import cache_folder
+from tb_multiformat.store.follower import DEFAULT_INTERVAL
+from tb_multiformat.store.options import DEFAULT_CAPACITY, LIVE_PATIENCE, StoreOptions
+from tb_multiformat.store.store import Store, check_reachable
 
 _GRACE_SECONDS = 2.0
 _PEM_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -71,15 +71,17 @@ def serve(
         raise click.UsageError("choose one of --logdir and --logdir_spec")
     tls = _read_tls(tls_key, tls_cert)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its own account of a taken port is a page.
-    from tb_multiformat.bridge.data_server import following
-    from tb_multiformat.bridge.grpc_server import start_server
-    from tb_multiformat.bridge.launch import entries_of
+    from tb_multiformat.bridge.provider.data_server import following
+    from tb_multiformat.bridge.provider.grpc_server import start_server
+    from tb_multiformat.bridge.startup.launch import entries_of
 
     entries = entries_of(logdir, logdir_spec)
     check_reachable(entries)
     capacity = samples.get("scalars", DEFAULT_CAPACITY) or None
     cache = cache_folder(cache_choice)
-    store = Store(entries, Scope(capacity, cache, config, patience=LIVE_PATIENCE, has_helpers=True))
+    store = Store(
+        entries, StoreOptions(capacity, cache, config, patience=LIVE_PATIENCE, has_helpers=True)
+    )
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())

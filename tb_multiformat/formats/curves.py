@@ -12,7 +12,7 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import ancestors, join
 from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import INDEX, Column, Table
-from tb_multiformat.model.vocabulary import (
+from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
     TIMESTAMPS,
     TRIAL_COLUMNS,

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from tb_multiformat.files.disk import Disk, Kind, Stamp
 from tb_multiformat.formats import documents
-from tb_multiformat.layouts.disk import Disk, Kind, Stamp
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import join
@@ -18,7 +18,7 @@ _FOLDERS = (Kind.FOLDER, Kind.LINKED_FOLDER)
 
 
 @dataclass
-class Evidence:
+class Dependencies:
     """Everything that the claims on one folder rest on."""
 
     disk: Disk
@@ -61,7 +61,7 @@ class Folder:
         self,
         path: str,
         within: str,
-        evidence: Evidence,
+        dependencies: Dependencies,
         entries: dict[str, Kind],
         is_candidate: Callable[[str], bool | None],
     ) -> None:
@@ -73,12 +73,12 @@ class Folder:
         """The names that no layout of higher rank has taken; likewise `folders`."""
         self.folders = {name for name, kind in entries.items() if kind in _FOLDERS}
         self._entries = entries
-        self._evidence = evidence
+        self._dependencies = dependencies
         self._is_candidate = is_candidate
 
     @property
     def is_local(self) -> bool:
-        return self._evidence.disk.is_local
+        return self._dependencies.disk.is_local
 
     @property
     def links(self) -> set[str]:
@@ -95,7 +95,7 @@ class Folder:
 
     def target_folder(self, link: str, levels_up: int) -> Folder:
         """The folder that lies `levels_up` above what a link points to."""
-        path = self._evidence.disk.resolve(self._locate(link))
+        path = self._dependencies.disk.resolve(self._locate(link))
         for _ in range(levels_up):
             path = posixpath.dirname(path)
         return self._at(path, self.within)
@@ -110,22 +110,22 @@ class Folder:
             pending += [(join(prefix, name), folder.child(name)) for name in inner]
 
     def size(self, path: str) -> int | None:
-        stamp = self._evidence.stamp(self._locate(path))
+        stamp = self._dependencies.stamp(self._locate(path))
         return stamp.size if stamp else None
 
     def read(self, path: str, most: int | None = None) -> bytes:
         """The first `most` bytes, or a whole small file."""
         located = self._locate(path)
         try:
-            if (stamp := self._evidence.stamp(located)) is None:
+            if (stamp := self._dependencies.stamp(located)) is None:
                 return b""
             if most is None:
                 limits.SETTINGS_BYTES.enforce(stamp.size)
-            with self._evidence.disk.open(located) as file:
+            with self._dependencies.disk.open(located) as file:
                 return file.read(stamp.size if most is None else most)
         except Exception as error:  # noqa: BLE001 - one file costs only itself
-            self._evidence.is_passing |= isinstance(error, OSError)
-            self._evidence.notices.append(notice_of(error, located))
+            self._dependencies.is_passing |= isinstance(error, OSError)
+            self._dependencies.notices.append(notice_of(error, located))
             return b""
 
     def text(self, path: str) -> str:
@@ -138,7 +138,7 @@ class Folder:
         try:
             return documents.parse(data, posixpath.splitext(path)[1].lower())
         except Exception as error:  # noqa: BLE001 - one file costs only itself
-            self._evidence.notices.append(notice_of(error, self._locate(path)))
+            self._dependencies.notices.append(notice_of(error, self._locate(path)))
             return None
 
     def mapping(self, path: str) -> dict[Any, Any]:
@@ -148,26 +148,26 @@ class Folder:
         return document if isinstance(document, dict) else {}
 
     def notice(self, path: str, notice: Notice) -> None:
-        self._evidence.notices.append(notice.at(self._locate(path)))
+        self._dependencies.notices.append(notice.at(self._locate(path)))
 
     def look_again(self) -> None:
         """For a claim that rests on more than files, such as a live process or the clock."""
-        self._evidence.is_passing = True
+        self._dependencies.is_passing = True
 
     def _locate(self, path: str) -> str:
         return f"{self.path.rstrip('/')}/{path}" if path else self.path
 
     def _at(self, path: str, within: str) -> Folder:
         try:
-            entries = self._evidence.list(path)
+            entries = self._dependencies.list(path)
         except (FileNotFoundError, NotADirectoryError):
-            del self._evidence.listings[path]
-            self._evidence.stamp(path)
+            del self._dependencies.listings[path]
+            self._dependencies.stamp(path)
             entries = {}
         except OSError as error:
-            self._evidence.notices.append(notice_of(error, path))
+            self._dependencies.notices.append(notice_of(error, path))
             entries = {}
-        return Folder(path, within, self._evidence, entries, self._is_candidate)
+        return Folder(path, within, self._dependencies, entries, self._is_candidate)
 
 
 def withdraw(folder: Folder, names: Collection[str]) -> None:

@@ -14,7 +14,7 @@ from tb_multiformat.layouts.base import Claim, Layout
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.run import Hparam, Run, Status, status_of_exit
-from tb_multiformat.model.vocabulary import LOG_STEMS, split_name
+from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
 _VIEW_NAME = re.compile(r"[0-9a-f]{8}( |$)")

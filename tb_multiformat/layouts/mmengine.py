@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tb_multiformat.formats.json_lines import JsonDialect, JsonLines
+from tb_multiformat.formats.json.lines import JsonDialect, JsonLines
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.options import ReadOptions

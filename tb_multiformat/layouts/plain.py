@@ -10,7 +10,7 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run
-from tb_multiformat.model.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
+from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
 
 _SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _TRIED_BY_CONTENT = ("", ".txt", ".log")

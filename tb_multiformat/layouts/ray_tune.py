@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tb_multiformat.formats.base import HEAD_BYTES
-from tb_multiformat.formats.json_lines import JsonLines
+from tb_multiformat.formats.json.lines import JsonLines
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.plain import read_hparams

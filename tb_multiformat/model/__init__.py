@@ -1,1 +1,1 @@
-"""Frozen types and shared vocabulary. Knows nothing of files or of TensorBoard."""
+"""Frozen types. Knows nothing of files or of TensorBoard."""

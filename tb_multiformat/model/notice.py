@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Level = Literal["skipped", "guessed", "dropped"]
@@ -17,8 +18,8 @@ class Notice:
     """One thing that a user may want to know about one path.
 
     `skipped` is a file that is not a log, `guessed` a reading that may be wrong, and
-    `dropped` data that is not shown. What varies between occurrences stays out of
-    `cause`, so that equal causes can be counted and logged once.
+    `dropped` data that is not shown. `cause` and `remedy` are for people. Code goes by `kind`
+    and `fields`.
     """
 
     cause: str
@@ -28,6 +29,15 @@ class Notice:
     line: int | None = None
     count: int = 1
     example: str = ""
+    kind: str = ""
+    """A fixed name, such as `bad-cell`. A plugin's notice may have none."""
+    fields: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What tells it from others of its kind in one file, such as the column. Never a count."""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The same for each occurrence of one trouble, so that it is counted and logged once."""
+        return self.path, self.kind or self.cause, *self.fields.values()
 
     def at(self, path: str) -> Notice:
         return replace(self, path=path)
@@ -74,21 +84,22 @@ def correct_in_settings(key: str, wrong: str, columns: Collection[str]) -> str:
 def notice_of(error: Exception, path: str = "", reader: str = "") -> Notice:
     """The one-line account of a failure, without a traceback."""
     if isinstance(error, NotALogError):
-        return Notice(f"not a log: {error}", set_in_settings("log = true"), "skipped", path)
+        remedy = set_in_settings("log = true")
+        return Notice(f"not a log: {error}", remedy, "skipped", path, kind="not-a-log")
     if isinstance(error, UnreadableError):
-        return Notice(str(error), error.remedy, path=path)
+        return Notice(str(error), error.remedy, path=path, kind="unreadable")
     if isinstance(error, OSError) and error.strerror:
-        return Notice(f"cannot be read: {error.strerror}", path=path)
+        return Notice(f"cannot be read: {error.strerror}", path=path, kind="inaccessible")
     reason = " ".join(str(error).split())[:300] or type(error).__name__
-    return Notice(f"cannot be read{f' as {reader}' if reader else ''}: {reason}", path=path)
+    cause = f"cannot be read{f' as {reader}' if reader else ''}: {reason}"
+    return Notice(cause, path=path, kind="unreadable")
 
 
 def tally(notices: Iterable[Notice]) -> list[Notice]:
-    """One notice for each path and cause: the first, with the count of them all."""
-    firsts: dict[tuple[str, str], Notice] = {}
-    counts: dict[tuple[str, str], int] = {}
+    """One notice for each trouble: the first, with the count of them all."""
+    firsts: dict[tuple[str, ...], Notice] = {}
+    counts: Counter[tuple[str, ...]] = Counter()
     for notice in notices:
-        key = notice.path, notice.cause
-        firsts.setdefault(key, notice)
-        counts[key] = counts.get(key, 0) + notice.count
+        firsts.setdefault(notice.key, notice)
+        counts[notice.key] += notice.count
     return [replace(firsts[key], count=counts[key]) for key in sorted(firsts)]

@@ -89,6 +89,6 @@ def printable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """For a terminal, where a control character in a user's text would be a command."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

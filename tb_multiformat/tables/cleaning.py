@@ -12,7 +12,7 @@ import numpy as np
 from tb_multiformat.model.cells import read_cell, read_list
 from tb_multiformat.model.notice import Notice, set_in_settings
 from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import suggests_log
+from tb_multiformat.tables.vocabulary import suggests_log
 
 LONGEST_VECTOR = 16
 

@@ -10,11 +10,11 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Ints, Series
 from tb_multiformat.model.table import Table
-from tb_multiformat.model.vocabulary import has_role
 from tb_multiformat.tables import cleaning, labels, points, rewinds, steps
 from tb_multiformat.tables.grouping import groups
-from tb_multiformat.tables.interpret import Reading
+from tb_multiformat.tables.interpret import Interpretation
 from tb_multiformat.tables.plan import Cursor, Plan
+from tb_multiformat.tables.vocabulary import has_role
 
 
 class BrokenPlanError(Exception):
@@ -26,7 +26,9 @@ def _require(holds: object) -> None:
         raise BrokenPlanError
 
 
-def continue_reading(plan: Plan, table: Table, options: ReadOptions, modified: float) -> Reading:
+def continue_reading(
+    plan: Plan, table: Table, options: ReadOptions, modified: float
+) -> Interpretation:
     """The new points of each run, and the plan that follows them. The given plan is untouched.
 
     A tag's first new point may have the step of its last old one, and then replaces it.
@@ -50,7 +52,7 @@ def continue_reading(plan: Plan, table: Table, options: ReadOptions, modified: f
                 }
             points.advance(cursor, row_steps, series)
             runs.append(Run(part.name, series))
-    return Reading(runs, notices, plan=plan)
+    return Interpretation(runs, notices, plan=plan)
 
 
 def _check_columns(plan: Plan, table: Table, options: ReadOptions) -> None:

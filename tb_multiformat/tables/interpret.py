@@ -12,16 +12,16 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, join
 from tb_multiformat.model.series import Ints, Series
 from tb_multiformat.model.table import Table
-from tb_multiformat.model.vocabulary import is_unnamed
 from tb_multiformat.tables import cleaning, exports, points, rewinds, steps, sweeps
 from tb_multiformat.tables.plan import Cursor, Plan, make_plan, take_settings_row
 from tb_multiformat.tables.points import SubRun
+from tb_multiformat.tables.vocabulary import is_unnamed
 
 ROW_NUMBER = "(row number)"
 
 
 @dataclass(frozen=True)
-class Reading:
+class Interpretation:
     runs: list[Run]
     notices: list[Notice]
     step: str = ""
@@ -30,16 +30,16 @@ class Reading:
     """Lets `continuation.continue_reading` take further rows; None if none could continue it."""
 
 
-def interpret(table: Table, options: ReadOptions, modified: float) -> Reading:
+def interpret(table: Table, options: ReadOptions, modified: float) -> Interpretation:
     """`modified` is the wall time of rows that have none."""
     notices = list(table.notices)
     table, settings = take_settings_row(cleaning.drop_columns(table, options.drop))
     if table.columns and (trial := sweeps.trial_column(table, options)):
         runs = list(sweeps.trials(table, trial, modified))
-        return Reading(_under(table, runs), notices, f"(a run for each {trial})")
+        return Interpretation(_under(table, runs), notices, f"(a run for each {trial})")
     table, found = cleaning.read_text_cells(table)
     if not table.columns:
-        return Reading(_under(table, []), notices + found)
+        return Interpretation(_under(table, []), notices + found)
     plan, guesses = make_plan(table, options)
     plan.settings = settings
     notices += found + guesses
@@ -54,7 +54,9 @@ def interpret(table: Table, options: ReadOptions, modified: float) -> Reading:
         plan.can_continue = False
     continues = plan.can_continue and bool(plan.counters or not plan.long)
     notices += _loss_notices(losses)
-    return Reading(_under(table, runs), notices, _step_name(plan), plan if continues else None)
+    return Interpretation(
+        _under(table, runs), notices, _step_name(plan), plan if continues else None
+    )
 
 
 def _step_name(plan: Plan) -> str:

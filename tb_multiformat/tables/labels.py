@@ -8,7 +8,10 @@ import numpy as np
 
 from tb_multiformat.model.series import Floats, Ints
 from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import (
+from tb_multiformat.tables.grouping import combine
+from tb_multiformat.tables.rewinds import survivors
+from tb_multiformat.tables.steps import is_constant
+from tb_multiformat.tables.vocabulary import (
     LABEL_COLUMNS,
     MODEL_COLUMNS,
     RUN_COLUMNS,
@@ -20,9 +23,6 @@ from tb_multiformat.model.vocabulary import (
     first_named,
     plain,
 )
-from tb_multiformat.tables.grouping import combine
-from tb_multiformat.tables.rewinds import survivors
-from tb_multiformat.tables.steps import is_constant
 
 _MOST_CANDIDATES = 12
 

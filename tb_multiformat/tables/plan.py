@@ -11,11 +11,11 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
-from tb_multiformat.model.vocabulary import counter_of, is_metric, is_unnamed
 from tb_multiformat.tables import labels, steps
 from tb_multiformat.tables.grouping import kinds_of_rows
 from tb_multiformat.tables.sweeps import whole
 from tb_multiformat.tables.times import Clock, choose_clock
+from tb_multiformat.tables.vocabulary import counter_of, is_metric, is_unnamed
 
 
 @dataclass

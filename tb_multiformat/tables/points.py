@@ -15,12 +15,12 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, join
 from tb_multiformat.model.series import Floats, Ints, Mask, Series, concatenate
 from tb_multiformat.model.table import Table
-from tb_multiformat.model.vocabulary import SPLITS, counter_of, is_unnamed
 from tb_multiformat.tables import cleaning, steps
 from tb_multiformat.tables.grouping import groups
 from tb_multiformat.tables.plan import Cursor, Plan
 from tb_multiformat.tables.sweeps import whole
 from tb_multiformat.tables.times import wall_times
+from tb_multiformat.tables.vocabulary import SPLITS, counter_of, is_unnamed
 
 
 @dataclass(frozen=True, slots=True)

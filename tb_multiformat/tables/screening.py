@@ -8,14 +8,14 @@ from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import join
 from tb_multiformat.model.table import Table
-from tb_multiformat.model.vocabulary import (
+from tb_multiformat.tables.sweeps import declared_trial_column
+from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
     PREDICTION_COLUMNS,
     counter_of,
     is_metric,
     plain,
 )
-from tb_multiformat.tables.sweeps import declared_trial_column
 
 HEAD_ROWS = 1000
 _WIDEST_RECORD = 300

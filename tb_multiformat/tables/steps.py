@@ -9,7 +9,9 @@ import numpy as np
 
 from tb_multiformat.model.series import Floats, Ints, Mask
 from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import (
+from tb_multiformat.tables.grouping import groups
+from tb_multiformat.tables.times import fill_forward
+from tb_multiformat.tables.vocabulary import (
     COUNTERS,
     TRAINING_SPLITS,
     counter_of,
@@ -17,8 +19,6 @@ from tb_multiformat.model.vocabulary import (
     is_metric,
     is_unnamed,
 )
-from tb_multiformat.tables.grouping import groups
-from tb_multiformat.tables.times import fill_forward
 
 LIKE_ROWS_A_VALUE = 3
 """A counter that stands still for this many like rows is too coarse to be the step."""

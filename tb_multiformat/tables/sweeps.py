@@ -14,7 +14,8 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, join, status_named
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import (
+from tb_multiformat.tables.labels import long_columns, split_column
+from tb_multiformat.tables.vocabulary import (
     ELAPSED,
     SPLITS,
     STATE_COLUMNS,
@@ -28,7 +29,6 @@ from tb_multiformat.model.vocabulary import (
     plain,
     words_of,
 )
-from tb_multiformat.tables.labels import long_columns, split_column
 
 _PARAMS = "params_"
 _VALUE = re.compile(r"values?(_\w+)?")

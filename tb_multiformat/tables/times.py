@@ -15,7 +15,7 @@ from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_sett
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.series import Floats, Mask
 from tb_multiformat.model.table import Column, Table
-from tb_multiformat.model.vocabulary import ELAPSED, TIMESTAMPS, first_named, plain
+from tb_multiformat.tables.vocabulary import ELAPSED, TIMESTAMPS, first_named, plain
 
 ISO = "iso"
 

@@ -12,8 +12,8 @@ from tensorboard.backend import application
 from tensorboard.backend.event_processing import data_ingester
 from werkzeug.test import Client as WsgiClient
 
-from tb_multiformat.bridge import takeover
-from tb_multiformat.bridge.loader import MultiformatLoader
+from tb_multiformat.bridge.startup import takeover
+from tb_multiformat.bridge.startup.loader import MultiformatLoader
 from tests.bridge.test_provider import Tenant
 from tests.support.events import write_events
 from tests.support.logs import ROOT, append, eventually, write

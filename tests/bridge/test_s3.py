@@ -12,7 +12,7 @@ from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
 from tb_multiformat import MultiformatDataProvider, read_scalars
-from tb_multiformat.runs.disks import RemoteDisk
+from tb_multiformat.files.disks import RemoteDisk
 from tests.support.events import write_events
 from tests.support.logs import command, csv_text, points, save, store_of
 from tools.board import Board

@@ -35,8 +35,8 @@ class Logdir(RuleBasedStateMachine):
         self.step = 0
         # Logs of a few lines take the paths of large ones, and every last line is a quiet one.
         self.patches = [
-            mock.patch("tb_multiformat.runs.tailing.FOLLOWED_FROM_BYTES", 40),
-            mock.patch("tb_multiformat.runs.source.QUIET_SECONDS", 0),
+            mock.patch("tb_multiformat.reading.lines.FOLLOWED_FROM_BYTES", 40),
+            mock.patch("tb_multiformat.reading.source.QUIET_SECONDS", 0),
         ]
         for patch in self.patches:
             patch.start()

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tb_multiformat.formats.delimited import Delimited
-from tb_multiformat.runs import source
-from tb_multiformat.runs.cache import Cache
+from tb_multiformat.formats.csv.format import Delimited
+from tb_multiformat.reading import source
+from tb_multiformat.reading.cache import Cache
 from tests.support.corpus import CASES, stage
 from tests.support.logs import append, csv_text, everything, points, said, store_of, tree, write
 

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from tb_multiformat.formats.lines import LineFormat
-from tb_multiformat.runs import watching
-from tb_multiformat.runs.follower import Follower
+from tb_multiformat.store import watching
+from tb_multiformat.store.follower import Follower
 from tests.support.logs import (
     TESTDATA,
     append,
@@ -115,7 +115,7 @@ def test_an_idle_reload_changes_nothing(logs):
 
 
 def test_runs_are_read_newest_first_and_published_meanwhile(logs, monkeypatch):
-    monkeypatch.setattr("tb_multiformat.runs.store._PUBLISH_SECONDS", 0)
+    monkeypatch.setattr("tb_multiformat.store.store._PUBLISH_SECONDS", 0)
     for age, run in enumerate("bca"):
         os.utime(write(logs, {f"{run}/log.csv": LOG}) / run / "log.csv", (1e9 - age,) * 2)
     store, seen = store_of(logs), []

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tb_multiformat.runs import helpers
-from tb_multiformat.runs.cache import Cache
+from tb_multiformat.reading import helpers
+from tb_multiformat.reading.cache import Cache
 from tests.support.logs import eventually, everything, read, store_of, tree, write
 
 

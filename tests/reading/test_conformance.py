@@ -2,7 +2,7 @@
 
 import shutil
 
-from tb_multiformat.runs.registry import installed
+from tb_multiformat.reading.registry import installed
 from tb_multiformat.testing import FormatConformance, LayoutConformance
 from tests.support.corpus import expected_runs, find_run, stage
 from tests.support.logs import read, save, write

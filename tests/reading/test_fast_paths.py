@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tb_multiformat.formats import csv_header, number_grid, yaml_reader
+from tb_multiformat.formats import number_grid, yaml_reader
+from tb_multiformat.formats.csv import header as csv_header
 from tb_multiformat.model.options import ReadOptions
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)

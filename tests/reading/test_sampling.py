@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tb_multiformat.model.series import Series
-from tb_multiformat.runs.sampling import bounded, extended, thinned
+from tb_multiformat.reading.sampling import bounded, extended, thinned
 from tests.support.logs import points, read, save
 
 

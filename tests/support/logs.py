@@ -8,8 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from tb_multiformat.runs.scope import Scope
-from tb_multiformat.runs.store import Store
+from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.store.store import Store
 
 ROOT = Path(__file__).parents[2]
 TESTDATA = ROOT / "testdata"
@@ -66,7 +66,7 @@ def save(path, columns):
 
 
 def store_of(logdir, **scope):
-    return Store([(None, str(logdir))], Scope(**scope), warns=False)
+    return Store([(None, str(logdir))], StoreOptions(**scope), warns=False)
 
 
 def read(logdir, **scope):

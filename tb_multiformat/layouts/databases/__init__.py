@@ -13,7 +13,7 @@ from tb_multiformat.layouts.databases.schema import Schema
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.notice import NotALogError, Notice
 from tb_multiformat.model.run import Run
-from tb_multiformat.model.vocabulary import LOG_STEMS, split_name
+from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
 
 _SCHEMAS = (mlflow.SCHEMA, optuna.SCHEMA, trackio.SCHEMA)
 _SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3")

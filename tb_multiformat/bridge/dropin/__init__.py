@@ -1,0 +1,1 @@
+"""Stand-ins for TensorBoard's accumulators and multiplexers."""

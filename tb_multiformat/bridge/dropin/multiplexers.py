@@ -1,0 +1,206 @@
+"""TensorBoard's two multiplexers, whose accumulators also show the runs of stores."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tensorboard.backend.event_processing import (
+    event_multiplexer,
+    io_wrapper,
+    plugin_event_multiplexer,
+)
+
+from tb_multiformat.bridge.dropin.accumulators import (
+    EventAccumulator,
+    LogsUnderEvents,
+    PluginEventAccumulator,
+    is_log_file,
+    runs_as_one,
+)
+from tb_multiformat.bridge.provider.hparams_table import build_table
+from tb_multiformat.files.disks import is_url
+from tb_multiformat.model.run import Run, join
+from tb_multiformat.store.event_names import is_export
+from tb_multiformat.store.store import Store
+
+AnyPath = str | os.PathLike[str]
+
+
+@dataclass
+class _Added:
+    """The logs behind one call of `AddRun` or `AddRunsFromDirectory`."""
+
+    store: Store
+    one_run: str | None
+    """The name that `AddRun` gave."""
+    folders: frozenset[str] = frozenset()
+    """As in TensorBoard, a reload follows the folders that were found, and finds no new ones."""
+
+    def look_for_runs(self) -> None:
+        self.store.load()
+        nodes = [place.node for place in self.store.logdirs[0].places.values()]
+        logged = {node.read_path for node in nodes if node.sources}
+        self.folders = frozenset(logged.union(r.folder for r in self.store.snapshot.runs.values()))
+
+    def runs(self) -> dict[str, Run]:
+        runs = self.store.snapshot.runs
+        if self.one_run is not None:
+            return {join(self.one_run, name): run for name, run in runs_as_one(runs).items()}
+        return {name: run for name, run in runs.items() if run.folder in self.folders}
+
+
+class _LogsBesideEvents:
+    """Comes before TensorBoard's class among the bases."""
+
+    _accumulators: dict[str, LogsUnderEvents]
+    _accumulators_mutex: threading.Lock
+    _paths: dict[str, str]
+    _reload_called: bool
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._added: dict[tuple[str | None, str | None], _Added] = {}
+        self._logs_lock = threading.RLock()
+        self._is_reloading = False
+        super().__init__(*args, **kwargs)
+
+    def _new_accumulator(self, path: str) -> LogsUnderEvents:
+        raise NotImplementedError
+
+    def AddRun(self, path: AnyPath, name: str | None = None) -> Self:
+        """Adds a folder, an event file or a log file. Further runs in it go below `name`."""
+        path = os.fspath(path)
+        name = name or path
+        with self._logs_lock:
+            known = self._added.get((name, None))
+            if known and known.store.entries[0][1] == path and name in self._accumulators:
+                return self
+            store = self._new_accumulator(path)._new_store(None, path, recursive=False)
+            self._admit(name, path, reads_events=not is_log_file(path))
+            if not io_wrapper.IsSummaryEventsFile(path):
+                self._added[name, None] = added = _Added(store, name)
+                added.look_for_runs()
+            else:
+                self._added.pop((name, None), None)
+            self._publish(shows=self._reload_called)
+        return self
+
+    def AddRunsFromDirectory(self, path: AnyPath, name: str | None = None) -> Self:
+        path = os.path.expanduser(path)
+        with self._logs_lock:
+            for folder in io_wrapper.GetLogdirSubdirectories(path):
+                if not is_export(within := os.path.relpath(folder, path)):
+                    self._admit(posixpath.join(name or "", within), folder, reads_events=True)
+            if (name, path) not in self._added:
+                store = self._new_accumulator(path)._new_store(name, path, recursive=True)
+                self._added[name, path] = _Added(store, None)
+            self._added[name, path].look_for_runs()
+            self._publish(shows=self._reload_called)
+        return self
+
+    def Reload(self) -> Self:
+        with self._logs_lock:
+            self._is_reloading = True
+            try:
+                super().Reload()  # type: ignore[misc]
+            finally:
+                self._is_reloading = False
+            self._reload_logs()
+        return self
+
+    def _reload_logs(self) -> None:
+        if not self._is_reloading:  # Else each accumulator would reload all the logs in its turn.
+            with self._logs_lock:
+                for added in self._added.values():
+                    added.store.load()
+                self._publish(shows=True)
+
+    def _admit(self, name: str, path: str, *, reads_events: bool) -> None:
+        known = self._accumulators.get(name)
+        if known and (known._reads_events, self._paths[name]) == (reads_events, path):
+            return
+        accumulator = self._new_accumulator(path)
+        accumulator._reads_events = reads_events
+        accumulator._refresh = lambda: None
+        if self._reload_called:
+            accumulator.Reload()
+        accumulator._refresh = self._reload_logs
+        with self._accumulators_mutex:
+            self._accumulators[name], self._paths[name] = accumulator, path
+
+    def _publish(self, *, shows: bool) -> None:
+        runs = {name: run for added in self._added.values() for name, run in added.runs().items()}
+        for name in sorted(runs.keys() - self._accumulators.keys()):
+            self._admit(name, runs[name].folder, reads_events=False)
+        if not shows:
+            return
+        with self._accumulators_mutex:
+            for name, each in list(self._accumulators.items()):
+                if not (each._reads_events or name in runs or self._awaits_rows(name)):
+                    del self._accumulators[name]
+            accumulators = dict(self._accumulators)
+        native = {name: each._event_hparams() for name, each in accumulators.items()}
+        tags = {name: each._event_scalar_tags() for name, each in accumulators.items()}
+        over = [name for added in self._added.values() for name in added.store.snapshot.group_over]
+        table = build_table(runs, native, tags, over).for_stock_provider(native) if runs else None
+        for name, accumulator in accumulators.items():
+            accumulator._show(runs.get(name), None if table is None else table.get(name, {}))
+
+    def _awaits_rows(self, name: str) -> bool:
+        path = self._paths[name]
+        return (name, None) in self._added and (is_url(path) or os.path.exists(path))
+
+
+class EventMultiplexer(_LogsBesideEvents, event_multiplexer.EventMultiplexer):
+    """TensorBoard's `EventMultiplexer`, with logs and trackers' folders as runs too."""
+
+    def __init__(
+        self,
+        run_path_map: Mapping[str, AnyPath] | None = None,
+        size_guidance: Mapping[str, int] | None = None,
+        purge_orphaned_data: bool = True,
+    ) -> None:
+        super().__init__(run_path_map, size_guidance, purge_orphaned_data)
+
+    def _new_accumulator(self, path: str) -> EventAccumulator:
+        return EventAccumulator(
+            path, self._size_guidance, purge_orphaned_data=self.purge_orphaned_data
+        )
+
+
+class PluginEventMultiplexer(_LogsBesideEvents, plugin_event_multiplexer.EventMultiplexer):
+    """TensorBoard's plugin `EventMultiplexer`, with logs and trackers' folders as runs too."""
+
+    def __init__(
+        self,
+        run_path_map: Mapping[str, AnyPath] | None = None,
+        size_guidance: Mapping[str, int] | None = None,
+        tensor_size_guidance: Mapping[str, int] | None = None,
+        purge_orphaned_data: bool = True,
+        max_reload_threads: int | None = None,
+        event_file_active_filter: Callable[[float], bool] | None = None,
+        detect_file_replacement: bool | None = None,
+    ) -> None:
+        super().__init__(
+            run_path_map,
+            size_guidance,
+            tensor_size_guidance,
+            purge_orphaned_data,
+            max_reload_threads,
+            event_file_active_filter,
+            detect_file_replacement,
+        )
+
+    def _new_accumulator(self, path: str) -> PluginEventAccumulator:
+        return PluginEventAccumulator(
+            path,
+            self._size_guidance,
+            self._tensor_size_guidance,
+            self.purge_orphaned_data,
+            self._event_file_active_filter,
+            self._detect_file_replacement,
+        )

@@ -1,0 +1,87 @@
+"""Where exported event files go, and what each holds."""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from tb_multiformat.bridge.export.event_writer import FILE_PATTERN, write_events
+from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.bridge.provider.hparams_table import build_table
+from tb_multiformat.bridge.provider.whole_runs import WholeRuns
+from tb_multiformat.model.run import as_path
+from tb_multiformat.model.series import Series
+from tb_multiformat.store.logdir import full_name
+from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
+
+_UNSAFE = re.compile(r"[\x00-\x1f\\]|^\.{0,2}$")
+_LONGEST_NAME_BYTES = 200
+
+
+class Export(NamedTuple):
+    top: Path
+    within: Path
+    series: Mapping[str, Series]
+    hparams: sessions.HparamTags
+    start: float
+
+    def write(self) -> None:
+        for folder in (self.within, *self.within.parents[:-1]) if self.within.parts else ():
+            if (self.top / folder).is_symlink():  # It could lead anywhere.
+                raise OSError(errno.ELOOP, "a link is in the way", str(self.top / folder))
+        write_events(self.top / self.within, self.series, self.hparams, self.start)
+
+
+def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
+    snapshot, native = whole.store.snapshot, whole.event_hparams
+    tags = {name: run.series for name, run in whole.runs.items()}
+    table = build_table(snapshot.runs, native, tags, snapshot.group_over).for_stock_provider(native)
+    return [
+        Export(
+            out, _safe_path(as_path(name)), run.series, table.get(name, {}), run.first_time() or 0.0
+        )
+        for name, run in whole.runs.items()
+    ]
+
+
+def exports_in_place(whole: WholeRuns) -> list[Export]:
+    """Only what the run's own event files lack."""
+    logdir, snapshot = whole.store.logdirs[0], whole.store.snapshot
+    own_names = {p.node.read_path: as_path(full_name(None, p.name)) for p in logdir.places.values()}
+    table = build_table(snapshot.runs, {}, {}).contents
+    exports = []
+    for name, run in snapshot.runs.items():
+        series = {tag: s for tag, s in run.series.items() if whole.runs[name].series[tag] is s}
+        if series:
+            below = f"{as_path(name)}/".removeprefix(f"{own_names[run.folder]}/").strip("/")
+            hparams = {t: c for t, c in table.get(name, {}).items() if t != sessions.EXPERIMENT_TAG}
+            within = EXPORT_FOLDER / _safe_path(below)
+            exports.append(
+                Export(Path(run.folder), within, series, hparams, run.first_time() or 0.0)
+            )
+    current = {export.top / export.within for export in exports}
+    return exports + [old for old in _emptied(own_names) if old.top / old.within not in current]
+
+
+def _emptied(folders: Mapping[str, str]) -> Iterator[Export]:
+    """Guild goes on showing the values of a removed folder, but not those of an emptied one."""
+    for top in map(Path, folders):
+        for folder in {file.parent for file in (top / EXPORT_FOLDER).rglob(FILE_PATTERN)}:
+            yield Export(top, folder.relative_to(top), {}, {}, 0.0)
+
+
+def _safe_path(name: str) -> Path:
+    """Run names hold users' text, which must neither lead out of the folder nor be refused."""
+    return Path(*map(_safe_name, name.split("/") if name else ()))
+
+
+def _safe_name(name: str) -> str:
+    safe = _UNSAFE.sub("_", name).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+    safe = safe.replace("tfevents", "tf-events")  # TensorBoard would open the folder as a file.
+    if safe == name:
+        return name
+    return f"{safe}-{hashlib.blake2b(name.encode(), digest_size=4).hexdigest()}"

@@ -1,0 +1,1 @@
+"""Snapshots and event files as one `DataProvider`."""

@@ -1,0 +1,61 @@
+"""The `best/` and `best_step/` columns of the HParams table. They are never listed as scalars.
+
+Each is a running best, so its last point stands at the run's last step like any other metric's.
+The table shows values and not their steps, which is why the step has a column of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tb_multiformat.model.series import Series
+from tb_multiformat.tables.vocabulary import direction_of, is_held_out
+
+VALUE, STEP = "best/", "best_step/"
+
+
+class Best(NamedTuple):
+    tag: str
+    direction: str
+
+    def point(self, series: Series) -> tuple[int, float] | None:
+        """The step and value of the first of the best finite points."""
+        values = series.values
+        at = int(values.argmin() if self.direction == "min" else values.argmax())
+        if not math.isfinite(values.item(at)):
+            at = int(self._costs(series).argmin())
+        step, _, value = series.point(at)
+        return (step, value) if math.isfinite(value) else None
+
+    def curves(self, series: Series) -> dict[str, Series]:
+        costs = self._costs(series)
+        lowest = np.minimum.accumulate(costs)
+        improves = costs < np.append(np.inf, lowest[:-1])
+        leader = np.maximum.accumulate(np.where(improves, np.arange(len(costs)), 0))
+        if not (begun := np.isfinite(lowest)).any():
+            return {}
+        columns = {VALUE: series.values[leader], STEP: series.steps[leader].astype(np.float64)}
+        return {
+            prefix + self.tag: Series(series.steps, values, series.wall_times).take(begun)
+            for prefix, values in columns.items()
+        }
+
+    def _costs(self, series: Series) -> np.ndarray:
+        signed = series.values if self.direction == "min" else -series.values
+        return np.where(np.isfinite(signed), signed, np.inf)
+
+
+def has_column(group: str, tag: str, settings: Mapping[str, str]) -> bool:
+    if tag in settings:
+        return settings[tag] != "off"
+    return direction_of(tag) is not None and (is_held_out(tag) or is_held_out(group))
+
+
+def asked_for(tags: Iterable[str] | None, settings: Mapping[str, str]) -> set[Best]:
+    bases = {tag.partition("/")[2] for tag in tags or () if tag.startswith((VALUE, STEP))}
+    directions = {base: settings.get(base) or direction_of(base) for base in bases}
+    return {Best(base, way) for base, way in directions.items() if way and way != "off"}

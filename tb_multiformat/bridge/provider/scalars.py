@@ -1,0 +1,199 @@
+"""Scalars from logs and from event files as one set. Event files win a tag that both have."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from tensorboard.data import provider
+
+from tb_multiformat.bridge.provider import best
+from tb_multiformat.bridge.provider.renaming import ByRunAndTag
+from tb_multiformat.model.series import Series
+from tb_multiformat.reading.sampling import thinned
+from tb_multiformat.store.store import Snapshot
+
+_Datum = provider.ScalarDatum
+
+
+@dataclass(frozen=True)
+class Query:
+    ctx: Any
+    experiment_id: str
+    runs: Collection[str] | None = None
+    tags: frozenset[str] | None = None
+
+    def ask(self, method: Any, **more: Any) -> ByRunAndTag:
+        found: ByRunAndTag = method(
+            self.ctx,
+            experiment_id=self.experiment_id,
+            plugin_name="scalars",
+            run_tag_filter=provider.RunTagFilter(self.runs, self.tags),
+            **more,
+        )
+        return found
+
+    def pick(self, by_tag: Mapping[str, Any]) -> dict[str, Any]:
+        if self.tags is None:
+            return dict(by_tag)
+        if len(self.tags) < len(by_tag):
+            return {tag: by_tag[tag] for tag in self.tags if tag in by_tag}
+        return {tag: value for tag, value in by_tag.items() if tag in self.tags}
+
+    def with_bases(self, bests: Collection[best.Best]) -> Query:
+        return replace(self, tags=self.tags and self.tags | {each.tag for each in bests})
+
+
+class _Answers:
+    """What every request asks of one run's series, worked out once."""
+
+    def __init__(self, series: Mapping[str, Series]) -> None:
+        self.series = series
+        self._bests: dict[best.Best, dict[str, Any]] = {}
+
+    @cached_property
+    def listing(self) -> dict[str, Any]:
+        return {
+            tag: provider.ScalarTimeSeries(
+                max_step=series.steps.item(-1),
+                max_wall_time=_latest(series.wall_times),
+                plugin_content=b"",
+                description="",
+                display_name="",
+            )
+            for tag, series in self.series.items()
+        }
+
+    @cached_property
+    def lasts(self) -> dict[str, Any]:
+        return {tag: _Datum(*series.point(-1)) for tag, series in self.series.items()}
+
+    def best(self, which: best.Best) -> dict[str, Any]:
+        if which not in self._bests:
+            self._bests[which] = _best_data(which, self.series[which.tag], self.lasts[which.tag])
+        return self._bests[which]
+
+
+class Scalars:
+    def __init__(self, events: provider.DataProvider) -> None:
+        self._events = events
+        self._answers: tuple[Snapshot | None, dict[str, _Answers]] = None, {}
+        self._event_bests: dict[tuple[str, str, best.Best], tuple[str, dict[str, Any]]] = {}
+
+    def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
+        ours = {name: query.pick(run.listing) for name, run in self._logs(snapshot, query)}
+        return _overlaid(ours, query.ask(self._events.list_scalars))
+
+    def points(self, snapshot: Snapshot, query: Query, most: int | None) -> ByRunAndTag:
+        bests = best.asked_for(query.tags, snapshot.best)
+        curves: ByRunAndTag = {}
+        if bests:
+            bases = replace(query, tags=frozenset(each.tag for each in bests))
+            for name, by_tag in self.series(snapshot, bases).items():
+                made = (each.curves(by_tag[each.tag]) for each in bests if each.tag in by_tag)
+                curves[name] = query.pick({tag: s for each in made for tag, s in each.items()})
+        ours = {name: query.pick(run.series) for name, run in self._logs(snapshot, query)}
+        drawn = {
+            name: {tag: _data(thinned(series, most)) for tag, series in by_tag.items()}
+            for name, by_tag in _overlaid(curves, ours).items()
+        }
+        return _overlaid(drawn, query.ask(self._events.read_scalars, downsample=most))
+
+    def series(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
+        """Every point that is held."""
+        ours = {name: query.pick(run.series) for name, run in self._logs(snapshot, query)}
+        return _overlaid(ours, self._event_series(query))
+
+    def lasts(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
+        bests = best.asked_for(query.tags, snapshot.best)
+        natives = query.with_bases(bests).ask(self._events.read_last_scalars)
+        found: ByRunAndTag = {}
+        for name, run in self._logs(snapshot, query):
+            lasts = found[name] = {}
+            for each in bests:
+                if each.tag in run.series:
+                    lasts |= run.best(each)
+        found = _overlaid(found, self._bests_of_events(query, bests, natives))
+        found = _overlaid(found, {name: run.lasts for name, run in self._logs(snapshot, query)})
+        merged = _overlaid(found, natives)
+        return {name: picked for name, lasts in merged.items() if (picked := query.pick(lasts))}
+
+    def _bests_of_events(
+        self, query: Query, bests: Collection[best.Best], lasts: ByRunAndTag
+    ) -> ByRunAndTag:
+        """A series is fetched again only when its last point has moved."""
+        known, experiment = self._event_bests, query.experiment_id
+        present = {
+            (experiment, name, each): repr(by_tag[each.tag])
+            for name, by_tag in lasts.items()
+            for each in bests
+            if each.tag in by_tag
+        }
+        moved = [key for key, last in present.items() if known.get(key, ("",))[0] != last]
+        if moved:
+            runs, tags = {key[1] for key in moved}, frozenset(key[2].tag for key in moved)
+            fetched = self._event_series(replace(query, runs=runs, tags=tags))
+            for key in moved:
+                _, name, each = key
+                series, last = fetched.get(name, {}).get(each.tag), lasts[name][each.tag]
+                known[key] = present[key], _best_data(each, series, last) if series else {}
+        found: ByRunAndTag = {}
+        for key in present:
+            found.setdefault(key[1], {}).update(known[key][1])
+        return found
+
+    def _event_series(self, query: Query) -> ByRunAndTag:
+        return {
+            name: {tag: _series(data) for tag, data in by_tag.items() if data}
+            for name, by_tag in query.ask(self._events.read_scalars).items()
+        }
+
+    def _logs(self, snapshot: Snapshot, query: Query) -> Iterator[tuple[str, _Answers]]:
+        answered, answers = self._answers
+        if answered is not snapshot:
+            earlier, answers = answers, {}
+            for name, run in snapshot.runs.items():
+                known = earlier.get(name)
+                answers[name] = (
+                    known if known and known.series is run.series else _Answers(run.series)
+                )
+            self._answers = snapshot, answers
+        names = answers if query.runs is None else sorted(answers.keys() & query.runs)
+        return ((name, answers[name]) for name in names)
+
+
+def _overlaid(under: ByRunAndTag, over: ByRunAndTag) -> ByRunAndTag:
+    merged = {name: by_tag for name, by_tag in under.items() if by_tag}
+    for name, by_tag in over.items():
+        if by_tag:
+            merged[name] = merged[name] | by_tag if name in merged else by_tag
+    return merged
+
+
+def _latest(times: Any) -> float:
+    return float(times.max()) if isinstance(times, np.ndarray) else float(times)
+
+
+def _data(series: Series) -> list[Any]:
+    return list(map(_Datum, series.steps.tolist(), series.times.tolist(), series.values.tolist()))
+
+
+def _series(data: list[Any]) -> Series:
+    """As logged: TensorBoard's Python loader keeps the points of a step that comes again."""
+    return Series(
+        np.array([datum.step for datum in data], np.int64),
+        np.array([datum.value for datum in data], np.float64),
+        np.array([datum.wall_time for datum in data], np.float64),
+    )
+
+
+def _best_data(which: best.Best, series: Series, last: Any) -> dict[str, Any]:
+    if (point := which.point(series)) is None:
+        return {}
+    return {
+        best.VALUE + which.tag: _Datum(last.step, last.wall_time, point[1]),
+        best.STEP + which.tag: _Datum(last.step, last.wall_time, float(point[0])),
+    }

@@ -1,0 +1,143 @@
+"""A store's runs and another provider's, as one `DataProvider`. Requests never parse."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from tensorboard.data import provider
+
+from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_table
+from tb_multiformat.bridge.provider.renaming import ByRunAndTag, RenamingProvider, add_run
+from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.store.store import Snapshot, Store
+
+_SCALARS = "scalars"
+
+
+class StoreProvider(RenamingProvider):
+    """Until the store has a run, it answers as `native` does."""
+
+    def __init__(self, store: Store, native: provider.DataProvider) -> None:
+        super().__init__(native, lambda: self._snapshot().event_names)
+        self._store = store
+        self._events = RenamingProvider(native, self._names)
+        self._scalars = Scalars(self._events)
+        self._table: tuple[object, HparamsTable, ByRunAndTag] | None = None
+        self._table_lock = threading.Lock()
+
+    def _snapshot(self) -> Snapshot:
+        return self._store.snapshot
+
+    def list_plugins(self, ctx: Any = None, *, experiment_id: str) -> list[str]:
+        runs = self._snapshot().runs.values()
+        names = list(self._events.list_plugins(ctx, experiment_id=experiment_id) or ())
+        names += [_SCALARS] if any(run.series for run in runs) else []
+        names += [sessions.PLUGIN] if any(run.is_row for run in runs) else []
+        return list(dict.fromkeys(names))
+
+    def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[provider.Run]:
+        natives = self._events.list_runs(ctx, experiment_id=experiment_id)
+        runs = {run.run_name: run for run in natives}
+        for name, run in self._snapshot().runs.items():
+            add_run(runs, name, run.first_time(), name)
+        return list(runs.values())
+
+    def list_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+        snapshot = self._snapshot()
+        if request["plugin_name"] != _SCALARS or not snapshot.runs:
+            return dict(self._events.list_scalars(ctx, **request))
+        return self._scalars.listing(snapshot, _query(ctx, request))
+
+    def read_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+        snapshot, most = self._snapshot(), request.get("downsample")
+        if request["plugin_name"] != _SCALARS or not snapshot.runs:
+            return dict(self._events.read_scalars(ctx, **request))
+        return _with_aliases(ctx, request, lambda q: self._scalars.points(snapshot, q, most))
+
+    def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+        """In the runs of the HParams table a NaN is left out, for one would misorder every sort."""
+        snapshot = self._snapshot()
+        if request["plugin_name"] != _SCALARS or not snapshot.runs:
+            return dict(self._events.read_last_scalars(ctx, **request))
+        found = _with_aliases(ctx, request, lambda query: self._scalars.lasts(snapshot, query))
+        spoiled = [n for n, lasts in found.items() if any(map(_is_nan, lasts.values()))]
+        rows = self._hparams(ctx, request["experiment_id"])[0].rows if spoiled else ()
+        for name in spoiled:
+            if nearest_row(_canonical(name), rows) is not None:
+                found[name] = {tag: last for tag, last in found[name].items() if not _is_nan(last)}
+        return found
+
+    def list_tensors(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+        if request["plugin_name"] != sessions.PLUGIN or not self._snapshot().runs:
+            return dict(self._events.list_tensors(ctx, **request))
+        query, listing = _query(ctx, request), self._hparams(ctx, request["experiment_id"])[1]
+        return {
+            name: picked
+            for name, by_tag in listing.items()
+            if (query.runs is None or name in query.runs) and (picked := query.pick(by_tag))
+        }
+
+    def read_tensors(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+        if request["plugin_name"] != sessions.PLUGIN or not self._snapshot().runs:
+            return dict(self._events.read_tensors(ctx, **request))
+        placeholder = provider.TensorDatum(0, 0.0, np.zeros((), np.float32))
+        listing = self.list_tensors(ctx, **request)
+        return {name: {tag: [placeholder] for tag in tags} for name, tags in listing.items()}
+
+    def _hparams(self, ctx: Any, experiment_id: str) -> tuple[HparamsTable, ByRunAndTag]:
+        snapshot = self._snapshot()
+        native = sessions.contents_of(self._events, ctx, experiment_id)
+        scalars = Query(ctx, experiment_id).ask(self._events.list_scalars)
+        tags = {name: set(by_tag) for name, by_tag in scalars.items()}
+        with self._table_lock:
+            if self._table is None or self._table[0] != (snapshot, native, tags):
+                table = build_table(snapshot.runs, native, tags, snapshot.group_over, snapshot.best)
+                self._table = (snapshot, native, tags), table, _listing(table)
+            return self._table[1:]
+
+
+def _listing(table: HparamsTable) -> ByRunAndTag:
+    return {
+        name: {
+            tag: provider.TensorTimeSeries(
+                max_step=0,
+                max_wall_time=0.0,
+                plugin_content=content,
+                description="",
+                display_name="",
+            )
+            for tag, content in contents.items()
+        }
+        for name, contents in table.contents.items()
+    }
+
+
+def _query(ctx: Any, request: dict[str, Any]) -> Query:
+    chosen = request.get("run_tag_filter") or provider.RunTagFilter()
+    return Query(ctx, request["experiment_id"], chosen.runs, chosen.tags)
+
+
+def _canonical(name: str) -> str:
+    return name.removeprefix("./").replace("/./", "/")
+
+
+def _with_aliases(
+    ctx: Any, request: dict[str, Any], answer: Callable[[Query], ByRunAndTag]
+) -> ByRunAndTag:
+    """The HParams plugin joins a session and a group, so a root's `train` arrives as `./train`."""
+    query = _query(ctx, request)
+    if query.runs is None:
+        return answer(query)
+    meant = {name: _canonical(name) for name in sorted(query.runs)}
+    found = answer(Query(ctx, query.experiment_id, set(meant.values()), query.tags))
+    return {name: found[real] for name, real in meant.items() if real in found}
+
+
+def _is_nan(datum: Any) -> bool:
+    return math.isnan(datum.value)

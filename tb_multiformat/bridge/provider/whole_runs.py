@@ -1,0 +1,51 @@
+"""Every point of a logdir, event files included, for DataFrames and exports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
+
+from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.bridge.provider.data_provider import Logdirs, as_entries
+from tb_multiformat.bridge.provider.python_events import PythonEvents, new_multiplexer
+from tb_multiformat.bridge.provider.renaming import RenamingProvider
+from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.model.run import Run
+from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.store.store import Progress, Store, load_once
+
+
+@dataclass(frozen=True)
+class WholeRuns:
+    store: Store
+    runs: dict[str, Run]
+    """Merged as in the dashboards, and sorted by name."""
+    event_hparams: dict[str, sessions.HparamTags]
+
+
+def read_whole_runs(
+    logdir: Logdirs, scope: StoreOptions, report: Progress | None = None
+) -> WholeRuns:
+    store = load_once(as_entries(logdir), scope, report)
+    snapshot, multiplexer = store.snapshot, new_multiplexer({"scalars": 0})
+    PythonEvents(store, multiplexer).reload()
+    events = RenamingProvider(
+        MultiplexerDataProvider(multiplexer, ""), lambda: snapshot.event_names
+    )
+    series = Scalars(events).series(snapshot, Query(None, ""))
+    native = sessions.contents_of(events, None, "")
+    rows = sessions.sessions_of(snapshot.runs, native)
+    runs = {}
+    for name in sorted({*snapshot.runs, *series, *rows}):
+        run = replace(snapshot.runs.get(name) or Run(name), series=series.get(name, {}))
+        if row := rows.get(name):
+            run = replace(
+                run,
+                hparams=row.hparams,
+                status=row.status,
+                start_time=row.start_time,
+                end_time=row.end_time,
+            )
+        runs[name] = run
+    return WholeRuns(store, runs, native)

@@ -1,0 +1,1 @@
+"""Gets into a stock TensorBoard as it starts."""

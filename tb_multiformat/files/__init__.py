@@ -1,0 +1,1 @@
+"""Lists, stamps and opens files, locally or through fsspec."""

@@ -1,0 +1,117 @@
+"""pandas' `fixed` and `table` HDF5 formats, read without pandas and without unpickling."""
+
+from __future__ import annotations
+
+import pickletools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_multiformat.formats.curves import with_index_as_step
+from tb_multiformat.model.notice import Notice, UnreadableError
+from tb_multiformat.model.run import join
+from tb_multiformat.model.table import INDEX, Column, Table
+
+if TYPE_CHECKING:
+    from tb_multiformat.formats.hdf5.tree import Hdf5Tree
+
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
+
+
+def frame_table(tree: Hdf5Tree, group: str, rows: int | None) -> Table:
+    kind = _text(tree.attributes[group]["pandas_type"])
+    cells: dict[str, Column | None]
+    if kind.endswith("_table"):
+        cells = dict(_table_columns(tree, group, rows))
+    elif kind in ("frame", "series"):
+        cells = dict(_fixed_columns(tree, group, rows))
+    else:
+        raise UnreadableError(f"holds a pandas {kind!r}, which is not a frame or a series")
+    columns = {name: column for name, column in cells.items() if column is not None}
+    table = Table.of(with_index_as_step(columns, next(iter(cells), "")), prefix=group)
+    pickled = [name for name, column in cells.items() if column is None]
+    remedy = 'save the frame with format="table"'
+    cause = "skipped a column that pandas pickled"
+    return replace(table, notices=[Notice(cause, remedy, example=name) for name in pickled])
+
+
+def _text(value: Any) -> str:
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+
+
+def _pickled_names(value: Any) -> list[str]:
+    """The strings and integers that a pickle spells out. Its opcodes are listed, not run."""
+    literals = ("UNICODE", "STRING", "INT", "BINUNICODE", "SHORT_BINUNICODE")
+    return [str(arg) for op, arg, _ in pickletools.genops(bytes(value)) if op.name in literals]
+
+
+def _column(cells: NDArray[Any], kind: str) -> Column:
+    if kind.startswith(("datetime64", "timedelta64")):
+        unit = kind.partition("[")[2].partition(",")[0].rstrip("]")
+        return Column(cells / _PER_SECOND.get(unit, 1e9), cells > np.iinfo(np.int64).min)
+    if kind.startswith("bool"):
+        return Column.of(cells.astype(bool))
+    column = Column.of(cells)
+    # NaN is pandas' empty cell.
+    is_number = column.number_mask & ~np.isnan(column.numbers)
+    return column if is_number.all() else replace(column, is_number=is_number)
+
+
+def _index(tree: Hdf5Tree, group: str, axis: str, rows: int | None) -> Iterator[Any]:
+    levels = int(tree.attributes[group].get(f"{axis}_nlevels", 0))
+    for stored in [f"{axis}_level{level}" for level in range(levels)] or [axis]:
+        dataset = tree.datasets[join(group, stored)]
+        about = dataset.attributes()
+        cells = dataset.read(None if levels else rows)
+        if levels:
+            codes = tree.datasets[join(group, stored.replace("_level", "_label"))]
+            cells = cells[codes.read(rows).astype(np.int64)]
+        name = _text(about.get("name", "N."))
+        yield INDEX if name == "N." else name, _column(cells, _text(about.get("kind", "")))
+
+
+def _fixed_columns(
+    tree: Hdf5Tree, group: str, rows: int | None
+) -> Iterator[tuple[str, Column | None]]:
+    about = tree.attributes[group]
+    if "nblocks" not in about:
+        yield from _index(tree, group, "index", rows)
+        name = _text(about.get("name", "N."))
+        cells = tree.datasets[join(group, "values")].read(rows)
+        yield "value" if name == "N." else name, _column(cells, "")
+        return
+    yield from _index(tree, group, "axis1", rows)
+    for block in range(int(about["nblocks"])):
+        items = tree.datasets[join(group, f"block{block}_items")].read().tolist()
+        names = [f"{item:g}" if isinstance(item, float) else _text(item) for item in items]
+        values = tree.datasets[join(group, f"block{block}_values")]
+        described = values.attributes()
+        if "PSEUDOATOM" in described:
+            yield from ((name, None) for name in names)
+            continue
+        kind = _text(described.get("value_type", "" if values.is_numeric else "bool"))
+        by_column = values.read(rows).reshape(-1, len(names)).T
+        yield from ((n, _column(cells, kind)) for n, cells in zip(names, by_column, strict=True))
+
+
+def _table_columns(tree: Hdf5Tree, group: str, rows: int | None) -> Iterator[tuple[str, Column]]:
+    dataset = tree.datasets[join(group, "table")]
+    about, records = dataset.attributes(), dataset.read(rows)
+    for stored in dataset.fields:
+        if stored == "index":
+            yield _index_name(tree, group), _column(records[stored], _text(about["index_kind"]))
+            continue
+        names = _pickled_names(about[f"{stored}_kind"])
+        kind = _text(about.get(f"{stored}_dtype", ""))
+        cells = records[stored].reshape(len(records), len(names))
+        if categories := tree.datasets.get(join(group, "meta", stored, "meta/table")):
+            cells = np.array([*categories.read()["values"].tolist(), None], object)[cells]
+        yield from ((n, _column(column, kind)) for n, column in zip(names, cells.T, strict=True))
+
+
+def _index_name(tree: Hdf5Tree, group: str) -> str:
+    words = _pickled_names(tree.attributes[group].get("info", b"N."))
+    return words[words.index("index_name") + 1] if "index_name" in words[:-1] else INDEX

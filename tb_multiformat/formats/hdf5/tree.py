@@ -1,0 +1,129 @@
+"""An HDF5 file's own groups and datasets, through h5py's low-level calls, which are far quicker.
+
+Only hard links are followed, and only data stored in the file is read.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+import h5py
+import numpy as np
+from h5py import h5a, h5d, h5g, h5l, h5o, h5s, h5t
+from numpy.typing import NDArray
+
+from tb_multiformat.formats.hdf5 import heaps as hdf5_heaps
+from tb_multiformat.model import limits
+from tb_multiformat.model.notice import Notice
+
+_IN_MEMORY_BYTES = 1 << 20
+_LONGEST_ATTRIBUTE = 1024
+_NUMBER_TYPES = (h5t.TypeFloatID, h5t.TypeIntegerID)
+
+
+class Dataset:
+    def __init__(self, handle: Any, budget: _Budget) -> None:
+        self._handle = handle
+        self._budget = budget
+        self.shape: tuple[int, ...] = handle.shape or ()
+        self.is_numeric = isinstance(handle.get_type(), _NUMBER_TYPES)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return () if self.is_numeric else self._handle.dtype.names or ()
+
+    @property
+    def can_grow(self) -> bool:
+        return bool(self._handle.get_space().get_simple_extent_dims(True) != self.shape)
+
+    def attributes(self) -> dict[str, Any]:
+        return _attributes(self._handle, h5py.Dataset)
+
+    def read(self, rows: int | None = None) -> NDArray[Any]:
+        """Numbers come as float64. `rows` limits the read to the first few."""
+        dataset = None if self.is_numeric and rows is None else h5py.Dataset(self._handle)
+        if dataset is not None and rows is not None:
+            self._budget.spend(rows * math.prod(self.shape[1:]) * dataset.dtype.itemsize // 8)
+            return np.asarray(dataset[:rows])
+        size = math.prod(self.shape)
+        limits.DATASET_VALUES.enforce(size)
+        if dataset is not None:
+            self._budget.spend(size * dataset.dtype.itemsize // 8)
+            return np.asarray(dataset[()])
+        self._budget.spend(size)
+        numbers = np.empty(self.shape, np.float64)
+        self._handle.read(h5s.ALL, h5s.ALL, numbers, h5t.NATIVE_DOUBLE)
+        return numbers
+
+
+@dataclass
+class _Budget:
+    values: int = 0
+
+    def spend(self, values: int) -> None:
+        self.values += values
+        limits.CELLS.enforce(self.values)
+
+
+@dataclass
+class Hdf5Tree:
+    """Both are keyed by path; the root group's is `""`."""
+
+    attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+
+
+@contextmanager
+def open_tree(file: BinaryIO, size: int) -> Iterator[Hdf5Tree]:
+    """Given a file object, HDF5 takes no lock and accepts files that a writer holds open."""
+    may_have_heaps = True
+    if size <= _IN_MEMORY_BYTES:
+        data = file.read()
+        file, may_have_heaps = io.BytesIO(data), hdf5_heaps.SIGNATURE in data
+    with h5py.File(hdf5_heaps.HeapGuard(file) if may_have_heaps else file, "r") as opened:
+        yield _walk(h5g.open(opened.id, b"/"))
+
+
+def _walk(root: Any) -> Hdf5Tree:
+    tree, budget = Hdf5Tree(), _Budget()
+    tree.attributes[""] = _attributes(root, h5py.Group)
+    links: list[tuple[bytes, int]] = []
+    root.links.visit(lambda name, link: links.append((name, link.type)), info=True)
+    limits.COLUMNS.enforce(len(links) // 10)
+    for raw_name, kind in links:
+        name = raw_name.decode("utf-8", "backslashreplace")
+        if kind == h5l.TYPE_SOFT:  # Its target is read under its own name.
+            continue
+        handle = h5o.open(root, raw_name) if kind == h5l.TYPE_HARD else None
+        if isinstance(handle, h5g.GroupID):
+            tree.attributes[name] = _attributes(handle, h5py.Group)
+        elif isinstance(handle, h5d.DatasetID) and _is_stored_here(handle):
+            tree.datasets[name] = Dataset(handle, budget)
+        elif not isinstance(handle, h5t.TypeID):
+            tree.notices.append(Notice("skipped data that lies in another file", example=name))
+    return tree
+
+
+def _is_stored_here(handle: Any) -> bool:
+    storage = handle.get_create_plist()
+    return bool(storage.get_layout() != h5d.VIRTUAL and not storage.get_external_count())
+
+
+def _attributes(handle: Any, wrapper: Any) -> dict[str, Any]:
+    if not h5a.get_num_attrs(handle):
+        return {}
+    stored = wrapper(handle).attrs
+    found = {}
+    for name in stored:
+        attribute = stored.get_id(name)
+        readable = attribute.get_type().get_class() not in (h5t.REFERENCE, h5t.OPAQUE, h5t.TIME)
+        shape = attribute.shape
+        if readable and shape is not None and math.prod(shape) <= _LONGEST_ATTRIBUTE:
+            found[name] = stored[name]
+    return found

@@ -1,0 +1,1 @@
+"""Keeps one file up to date: the reading function, workers, the cache and sampling."""

@@ -1,0 +1,134 @@
+"""Parsed files, kept between starts. Anything wrong with an entry makes it a miss.
+
+An entry is a checksum, a JSON description and raw arrays. It is renamed into place whole,
+so processes can share the folder without locks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import struct
+import tempfile
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from tb_multiformat.files.disk import Stamp
+from tb_multiformat.formats.base import Format
+from tb_multiformat.reading import cache_entry
+from tb_multiformat.reading.parsed import ParsedFile
+
+VARIABLE = "TB_MULTIFORMAT_CACHE"
+CAP_BYTES = 1 << 30
+
+_SUFFIX = ".tbmf"
+_PREFACE = struct.Struct("<II")  # The checksum of what follows, and the description's length.
+_DAY = 86_400
+
+Stamps = tuple[Stamp | None, ...]
+
+
+def cache_folder(choice: str | None = None) -> Path | None:
+    """The flag's value, else the variable's, else the user's cache folder. None for `off`."""
+    choice = choice or os.environ.get(VARIABLE)
+    if choice:
+        return None if choice == "off" else Path(choice).expanduser().absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("tb-multiformat", appauthor=False)
+
+
+@cache
+def _code_version() -> bytes:
+    """Any change to the package outdates every entry, whether or not a version was raised."""
+    digest = hashlib.blake2b(repr((time.tzname, time.timezone)).encode())  # For zoneless dates.
+    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+class Cache:
+    def __init__(self, folder: Path, cap_bytes: int = CAP_BYTES) -> None:
+        self.folder, self.cap_bytes = folder, cap_bytes
+        self._unwritten: dict[str, tuple[Stamps, ParsedFile]] = {}
+        self._flushing = threading.Lock()
+
+    def load(self, key: str, stamps: Stamps, forms: Sequence[Format]) -> ParsedFile | None:
+        path = self._path(key)
+        try:
+            with open(path, "rb", buffering=0) as file:
+                facts = os.fstat(file.fileno())
+                if hasattr(os, "getuid") and facts.st_uid != os.getuid():
+                    return None
+                data = file.readall()
+            checksum, length = _PREFACE.unpack_from(data)
+            body = memoryview(data)[_PREFACE.size :]
+            described = json.loads(bytes(body[:length])) if zlib.crc32(body) == checksum else {}
+            if described["key"] != key or described["stamps"] != repr(stamps):
+                return None
+            if time.time() - facts.st_mtime > _DAY:
+                os.utime(path)  # What is in use is pruned last.
+            return cache_entry.unpack(described, body[length:], forms)
+        except Exception:  # noqa: BLE001 - missing, torn or foreign: parse the file instead
+            return None
+
+    def holds(self, key: str) -> bool:
+        return os.path.exists(self._path(key))
+
+    def remember(self, key: str, stamps: Stamps, contents: ParsedFile) -> None:
+        """Only notes it. `flush` writes, once loading is out of the way."""
+        self._unwritten[key] = stamps, contents
+
+    def flush(self, *, prunes: bool = True) -> None:
+        with self._flushing:
+            if not self._unwritten:
+                return
+            try:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for key in list(self._unwritten):
+                    self._write(key, *self._unwritten.pop(key))
+                if prunes:
+                    self._prune(self.cap_bytes)
+            except OSError:  # Unwritable or full: the next start parses again.
+                self._unwritten.clear()
+
+    def _write(self, key: str, stamps: Stamps, contents: ParsedFile) -> None:
+        try:
+            described, arrays = cache_entry.pack(contents)
+            text = json.dumps({**described, "key": key, "stamps": repr(stamps)}).encode()
+        except (TypeError, ValueError):  # A plugin's run holds something that is not data.
+            return
+        body = text.ljust(len(text) + -len(text) % 8) + arrays
+        descriptor, draft = tempfile.mkstemp(_SUFFIX, "draft-", self.folder)  # Mode 0600.
+        with open(descriptor, "wb") as file:
+            file.write(_PREFACE.pack(zlib.crc32(body), len(body) - len(arrays)) + body)
+        os.replace(draft, self._path(key))
+
+    def entries(self) -> Iterator[tuple[str, os.stat_result]]:
+        with (
+            contextlib.suppress(FileNotFoundError, NotADirectoryError),
+            os.scandir(self.folder) as found,
+        ):
+            for entry in found:
+                with contextlib.suppress(FileNotFoundError):
+                    if entry.name.endswith(_SUFFIX):
+                        yield entry.path, entry.stat(follow_symlinks=False)
+
+    def clear(self) -> None:
+        self._prune(0)
+
+    def _prune(self, room: int) -> None:
+        for path, facts in sorted(self.entries(), key=lambda entry: -entry[1].st_mtime_ns):
+            room -= facts.st_size or 1
+            if room < 0:
+                Path(path).unlink(missing_ok=True)
+
+    def _path(self, key: str) -> str:
+        name = hashlib.blake2b(key.encode(), digest_size=20, key=_code_version()).hexdigest()
+        return f"{self.folder}/{name}{_SUFFIX}"

@@ -1,0 +1,100 @@
+"""The contents of a file as JSON values and one block of 8-byte numbers, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_multiformat.formats.base import Format
+from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.run import Run
+from tb_multiformat.model.series import Series
+from tb_multiformat.reading.parsed import ParsedFile, Tail
+from tb_multiformat.tables.plan import Plan
+
+
+def pack(contents: ParsedFile) -> tuple[dict[str, Any], bytes]:
+    chunks: list[bytes] = []
+    places: dict[int, int] = {}  # Tags often share their steps and times.
+    size = 0
+
+    def place(array: NDArray[Any], dtype: str) -> int:
+        nonlocal size
+        if id(array) not in places:
+            places[id(array)], size = size, size + len(array)
+            chunks.append(array.astype(dtype, copy=False).tobytes())
+        return places[id(array)]
+
+    def series(each: Series) -> list[Any]:
+        times, positions = each.wall_times, each.positions
+        return [
+            len(each.steps),
+            place(each.steps, "<i8"),
+            place(each.values, "<f8"),
+            place(times, "<f8") if isinstance(times, np.ndarray) else float(times),
+            each.fills_only,
+            each.omitted,
+            None if positions is None else place(positions, "<i8"),
+            each.stride,
+        ]
+
+    def runs(all_runs: list[Run]) -> list[Any]:
+        return [
+            [
+                run.name,
+                {tag: series(each) for tag, each in run.series.items()},
+                *(dict(run.hparams), run.status, run.start_time, run.end_time, run.id),
+            ]
+            for run in all_runs
+        ]
+
+    described: dict[str, Any] = {
+        "runs": runs(contents.runs),
+        "notices": [*map(astuple, contents.notices)],
+        "facts": [contents.reader, contents.step, contents.has_open_line, contents.by_lines],
+    }
+    if tail := contents.tail:
+        described["tail"] = {
+            "place": [tail.offset, tail.line],
+            "dialect": asdict(tail.dialect),
+            "plan": asdict(tail.plan),
+            "marks": tail.marks,
+            "runs": runs(tail.runs),
+            "notices": [*map(astuple, tail.notices)],
+        }
+    return described, b"".join(chunks)
+
+
+def unpack(described: dict[str, Any], arrays: memoryview, forms: Sequence[Format]) -> ParsedFile:
+    whole, real = np.frombuffer(arrays, "<i8"), np.frombuffer(arrays, "<f8")
+
+    def series(fields: list[Any]) -> Series:
+        size, steps, values, times, fills_only, omitted, positions, stride = fields
+        return Series(
+            whole[steps : steps + size],
+            real[values : values + size],
+            times if isinstance(times, float) else real[times : times + size],
+            fills_only,
+            omitted,
+            None if positions is None else whole[positions : positions + size],
+            stride,
+        )
+
+    def runs(stored: list[Any]) -> list[Run]:
+        return [Run(n, {t: series(s) for t, s in tags.items()}, *rest) for n, tags, *rest in stored]
+
+    reader, step, has_open_line, by_lines = described["facts"]
+    tail = None
+    if stored := described.get("tail"):
+        form = next(f for f in forms if isinstance(f, LineFormat) and f.name == reader)
+        offset, line = stored["place"]
+        dialect, plan = form.dialect_type(**stored["dialect"]), Plan.from_json(stored["plan"])
+        notices = [Notice(*fields) for fields in stored["notices"]]
+        tail = Tail(offset, line, dialect, plan, stored["marks"], runs(stored["runs"]), notices)
+    notices = [Notice(*fields) for fields in described["notices"]]
+    return ParsedFile(runs(described["runs"]), notices, reader, step, tail, has_open_line, by_lines)

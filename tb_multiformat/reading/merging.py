@@ -1,0 +1,81 @@
+"""Several accounts of one run become one: a point a step, and a value an hparam."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.run import Hparam, Run
+from tb_multiformat.model.series import Series, concatenate, last_of_each_step
+from tb_multiformat.reading.sampling import thinned
+
+T = TypeVar("T")
+
+_SAME_TO_THE_DIGITS_PRINTED = 1e-3
+
+
+def merge_by_name(runs: Sequence[Run], notices: list[Notice]) -> list[Run]:
+    """Runs of one name are one, unless a tracker gave them different ids. Earlier ones win."""
+    if len(runs) < 2:
+        return list(runs)
+    first_ids: dict[str, str] = {}
+    for run in runs:
+        if run.id:
+            first_ids.setdefault(run.name, run.id)
+    accounts: dict[tuple[str, str], list[Run]] = {}
+    for run in runs:
+        accounts.setdefault((run.name, run.id or first_ids.get(run.name, "")), []).append(run)
+    return [_merge(each, notices) for each in accounts.values()]
+
+
+def _first(values: Iterable[T | None]) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def _merge(accounts: list[Run], notices: list[Notice]) -> Run:
+    if len(accounts) == 1:
+        return accounts[0]
+    hparams: dict[str, Hparam] = {}
+    rivals: dict[str, list[Series]] = {}
+    for run in reversed(accounts):
+        hparams.update(run.hparams)
+        for tag, series in run.series.items():
+            rivals.setdefault(tag, []).append(series)
+    return Run(
+        name=accounts[0].name,
+        series={
+            t: s[0] if len(s) == 1 else _merge_series(t, s, notices) for t, s in rivals.items()
+        },
+        hparams=hparams,
+        status=_first(run.status for run in accounts),
+        start_time=_first(run.start_time for run in accounts),
+        end_time=_first(run.end_time for run in accounts),
+        id=_first(run.id or None for run in accounts) or "",
+        sources=tuple(dict.fromkeys(source for run in accounts for source in run.sources)),
+    )
+
+
+def _merge_series(tag: str, rivals: list[Series], notices: list[Notice]) -> Series:
+    """The longest wins a step that several have."""
+    stepped = [series for series in rivals if not series.fills_only]
+    rivals = sorted(stepped or rivals, key=lambda series: series.count)
+    longest = rivals[-1]
+    if len(stepped) < 2:
+        return longest
+    drawn = [thinned(s, s.count // s.stride) if s.omitted else s for s in rivals]
+    joined = concatenate([replace(series, wall_times=series.times) for series in drawn])
+    merged = joined.take(last_of_each_step(joined.steps))
+    winners = merged.values[np.searchsorted(merged.steps, joined.steps)]
+    if not np.allclose(joined.values, winners, _SAME_TO_THE_DIGITS_PRINTED, 1e-4, equal_nan=True):
+        cause = f"two logs of one run disagree on {tag!r}, and the longer one is shown"
+        notices.append(Notice(cause, "rename one, or exclude it in tb-multiformat.toml"))
+    if not any(series.omitted for series in rivals):
+        return merged
+    # Samples cannot tell which omitted steps they share, so overlapping ones count as copies.
+    first, last = longest.steps[0], longest.steps[-1]
+    count = longest.count + sum(s.count for s in rivals if s.steps[0] > last or s.steps[-1] < first)
+    return replace(merged, omitted=max(count - len(merged.steps), 0))

@@ -1,0 +1,57 @@
+"""From what a format gives to the sampled runs of one file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tb_multiformat.model import limits
+from tb_multiformat.model.notice import NotALogError, Notice, tally
+from tb_multiformat.model.run import Run
+from tb_multiformat.model.table import Table
+from tb_multiformat.reading import sampling
+from tb_multiformat.reading.merging import merge_by_name
+from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
+from tb_multiformat.tables.interpret import interpret
+from tb_multiformat.tables.screening import screen
+
+
+def contents_of(items: Iterable[Table | Run | Notice], reader: str, job: ReadRequest) -> ParsedFile:
+    found = list(items)
+    tables = [item for item in found if isinstance(item, Table)]
+    runs = [item for item in found if isinstance(item, Run)]
+    notices = [item for item in found if isinstance(item, Notice)]
+    if not runs and (tables or not notices):
+        _screen_file(tables, job)
+    steps = []
+    for table in tables:
+        reading = interpret(table, job.options, job.stamp.modified)
+        runs += reading.runs
+        notices += reading.notices
+        steps.append(reading.step)
+    step = ", ".join(dict.fromkeys(filter(None, steps)))
+    return ParsedFile(bounded_runs(runs, job.capacity, notices), tally(notices), reader, step)
+
+
+def _screen_file(tables: list[Table], job: ReadRequest) -> None:
+    """A file is a log if any of its tables is."""
+    refusals = []
+    for table in sorted(tables, key=lambda table: -table.rows):
+        try:
+            return screen(table, job.options)
+        except NotALogError as refusal:
+            refusals.append(refusal)
+    raise refusals[0] if refusals else NotALogError("it has no rows yet")
+
+
+def bounded_runs(
+    runs: list[Run], capacity: int | None, notices: list[Notice] | None = None
+) -> list[Run]:
+    merged = merge_by_name(runs, [] if notices is None else notices)
+    limits.RUNS_PER_FILE.enforce(len(merged))
+    return [
+        replace(run, series={t: sampling.bounded(s, capacity) for t, s in run.series.items()})
+        if capacity and any(len(series.steps) > capacity for series in run.series.values())
+        else run
+        for run in merged
+    ]

@@ -1,0 +1,62 @@
+"""What was understood of a logdir, as plain data for `inspect` and the Sources tab."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from tb_multiformat.model.hparams import settle_types
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.run import Run, printable
+from tb_multiformat.model.series import Series
+
+
+def json_number(value: float) -> float | str:
+    """JSON has no NaN or infinity, so they are text."""
+    return value if math.isfinite(value) else json.dumps(value)
+
+
+def describe_run(run: Run) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        "status": run.status,
+        "files": [
+            {
+                "path": printable(source.path),
+                "reader": source.reader,
+                "step": printable(source.step),
+                "modified": source.modified,
+            }
+            for source in run.sources
+        ],
+        "hparams": settle_types([run.hparams])[0],
+    }
+
+
+def describe_series(series: Series) -> dict[str, Any]:
+    (first_step, _, first), (last_step, _, last) = series.point(0), series.point(-1)
+    finite = series.values[np.isfinite(series.values)]
+    return {
+        "points": series.count,
+        "first_step": first_step,
+        "last_step": last_step,
+        "first": json_number(first),
+        "last": json_number(last),
+        "min": float(finite.min()) if len(finite) else None,
+        "max": float(finite.max()) if len(finite) else None,
+    }
+
+
+def describe_notice(notice: Notice) -> dict[str, Any]:
+    return {
+        "level": notice.level,
+        "path": printable(notice.path),
+        "line": notice.line,
+        "cause": printable(notice.detail),
+        "remedy": notice.remedy,
+        "kind": notice.kind,
+        "fields": {name: printable(value) for name, value in notice.fields.items()},
+    }

@@ -1,1 +1,0 @@
-"""Scans, follows, caches and samples logdirs, and publishes immutable snapshots of them."""

@@ -1,0 +1,1 @@
+"""Discovers, schedules, watches and merges; publishes immutable snapshots."""

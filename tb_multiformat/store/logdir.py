@@ -1,0 +1,250 @@
+"""One logdir: a tree of nodes, of which only those that changed are looked at again."""
+
+from __future__ import annotations
+
+import posixpath
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+
+from tb_multiformat.files.disk import Stamp
+from tb_multiformat.files.disks import LocalDisk, MissingDriverError, open_disk, reach_root
+from tb_multiformat.layouts.base import PARENT
+from tb_multiformat.model import limits
+from tb_multiformat.model.notice import Notice, notice_of
+from tb_multiformat.model.run import Run, as_path, join, printable
+from tb_multiformat.reading.cache import Cache
+from tb_multiformat.reading.registry import Registry
+from tb_multiformat.reading.source import ReaderContext, Source
+from tb_multiformat.store.event_names import EventNames
+from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.store.scanned_folder import Rules, ScannedFolder
+from tb_multiformat.store.settings import Settings, parse_settings
+from tb_multiformat.tables.vocabulary import SETTINGS_FILE
+
+
+@dataclass
+class NamedFolder:
+    """A node, and the name that its run has."""
+
+    node: ScannedFolder
+    name: str
+    parent: str
+    real_path: str
+    _named: tuple[list[Run], list[Run]] = field(default_factory=lambda: ([], []), compare=False)
+
+    def runs(self, entry: str | None) -> list[Run]:
+        relative = self.node.assembled()[0]
+        if relative is not self._named[0]:
+            self._named = relative, [self._name(run, entry) for run in relative]
+        return self._named[1]
+
+    def _name(self, run: Run, entry: str | None) -> Run:
+        first, _, rest = run.name.partition("/")
+        path = join(self.parent, rest) if first == PARENT else join(self.name, run.name)
+        return replace(run, name=full_name(entry, path), folder=self.node.read_path)
+
+
+def full_name(entry: str | None, path: str) -> str:
+    """As TensorBoard names runs: the root is `.`, or `entry/.` under `--logdir_spec`."""
+    return printable(posixpath.join(entry or "", path.rstrip("/") or "."))
+
+
+class Logdir:
+    def __init__(
+        self,
+        entry: str | None,
+        location: str,
+        scope: StoreOptions,
+        registry: Registry,
+        cache: Cache | None,
+        on_new_source: Callable[[Source], None] | None = None,
+    ) -> None:
+        self.entry = entry
+        self.disk, self.root = open_disk(location)
+        self.places: dict[str, NamedFolder] = {}
+        self.settings = Settings()
+        self.trouble: Notice | None = None
+        """Why the logdir itself cannot be read just now."""
+        self.lacks_driver = False
+        self._scope, self._on_new_source = scope, on_new_source
+        self._shop = ReaderContext(self.disk, registry, scope.capacity, cache)
+        self._rules = Rules(self._shop, self.settings, rewinds=scope.rewinds)
+        self._settings_stamp: Stamp | None = None
+        self._by_real_path: dict[str, NamedFolder] = {}
+        self._aliases: list[str] = []
+        self._walk_notices: list[Notice] = []
+        self._away_since: float | None = None
+
+    def scan(self, changed: Collection[str] | None) -> tuple[bool, list[Source]]:
+        """Whether the tree changed, and the sources to check. `changed` are real paths."""
+        if changed is not None and not self.disk.is_local:
+            return False, []
+        trouble = self.trouble
+        try:
+            top, only_file = reach_root(self.disk, self.root)
+        except OSError as error:
+            return self._stay_away(error) or self.trouble != trouble, []
+        self.trouble = self._away_since = None
+        rules = Rules(self._shop, self._read_settings(top), only_file, self._scope.rewinds)
+        suspects = list(self.places.values()) if changed is None or trouble else self._near(changed)
+        stale = {place.node for place in suspects if place.node.dependencies.is_outdated()}
+        if rules.settings is not self._rules.settings or only_file != self._rules.only_file:
+            self._rules, stale = rules, {place.node for place in self.places.values()}
+        walks = bool(stale) or not self.places or (changed is None and bool(self._walk_notices))
+        nodes = {place.node for place in suspects}
+        if walks:
+            before = {place.node for place in self.places.values()}
+            self._walk(top, stale)
+            nodes = {
+                p.node for p in self.places.values() if p.node in nodes or p.node not in before
+            }
+        return walks or trouble is not None, [s for node in nodes for _, s in node.sources]
+
+    def _stay_away(self, error: OSError) -> bool:
+        """What was read stays on show for a while: a mount or a network usually comes back."""
+        self.trouble = notice_of(error, self.root)
+        self.lacks_driver = isinstance(error, MissingDriverError)
+        self._away_since = self._away_since or time.monotonic()
+        is_gone = isinstance(error, FileNotFoundError)
+        if self.places and is_gone and time.monotonic() - self._away_since >= self._scope.patience:
+            self.places, self._by_real_path = {}, {}
+            return True
+        return False
+
+    def _read_settings(self, top: str) -> Settings:
+        chosen = self._scope.settings_file
+        disk, path = (LocalDisk(), chosen) if chosen else (self.disk, f"{top}/{SETTINGS_FILE}")
+        stamp = disk.stamp(path)
+        if stamp == self._settings_stamp and (stamp or not chosen or self.settings.notices):
+            return self.settings
+        try:
+            limits.SETTINGS_BYTES.enforce(stamp.size if stamp else 0)
+            with disk.open(path) as file:
+                self.settings = parse_settings(file.read(), path)
+        except Exception as error:  # noqa: BLE001 - the logs are still served
+            self.settings = Settings(notices=(notice_of(error, path),) if stamp or chosen else ())
+            if stamp and isinstance(error, OSError):
+                stamp = stamp._replace(size=-1)
+        # A stamp that matches no file has the next pass read it again.
+        self._settings_stamp = (
+            stamp._replace(size=-1) if stamp and disk.may_change_unseen(stamp) else stamp
+        )
+        return self.settings
+
+    def _near(self, changed: Collection[str]) -> list[NamedFolder]:
+        """The nodes that could have looked at these paths."""
+        found = {id(p): p for p in self.places.values() if p.node.dependencies.is_passing}
+        for path in changed:
+            if path in self._by_real_path:  # A whole folder came, went or moved.
+                inside = (p for r, p in self._by_real_path.items() if r.startswith(f"{path}/"))
+                found.update({id(place): place for place in inside})
+            nearest = 0
+            while nearest < 2 and path.strip("/"):
+                if place := self._by_real_path.get(path):
+                    found[id(place)], nearest = place, nearest + 1
+                    if not place.node.taken and place.node.sources:
+                        break
+                path = posixpath.dirname(path)
+        return list(found.values())
+
+    def _walk(self, top: str, stale: set[ScannedFolder]) -> None:
+        """Linked folders come last, so that a folder reached by two ways keeps its own name."""
+        earlier, self.places, self._by_real_path = self.places, {}, {}
+        self._aliases, self._walk_notices = [], []
+        real_top = self.disk.resolve(top)
+        names: set[str] = set()
+        pending = deque([(top, "", real_top, frozenset[str](), "")])
+        while pending:
+            path, within, real_path, taken, parent = pending.popleft()
+            if real_path in self._by_real_path or real_top.startswith(real_path.rstrip("/") + "/"):
+                self._aliases.append(within)
+                continue
+            known = earlier.get(within)
+            node = self._node(path, within, taken, known.node if known else None, stale)
+            if node is None:
+                continue
+            name = _run_name(node, parent, names)
+            place = NamedFolder(node, name, parent, real_path)
+            place = known if known and known == place else place
+            self.places[within] = self._by_real_path[real_path] = place
+            if node.read_path != path:
+                real_path = node.read_path
+                self._by_real_path.setdefault(real_path, place)
+            enters = self._scope.recursive and not self._rules.only_file
+            for child in reversed(node.subfolders) if enters else ():
+                inner = f"{node.read_path.rstrip('/')}/{child.name}"
+                real = self.disk.resolve(inner) if child.is_link else f"{real_path}/{child.name}"
+                add = pending.append if child.is_link else pending.appendleft
+                add((inner, join(within, child.name), real, child.taken, name))
+
+    def _node(
+        self,
+        path: str,
+        within: str,
+        taken: frozenset[str],
+        known: ScannedFolder | None,
+        stale: set[ScannedFolder],
+    ) -> ScannedFolder | None:
+        if known and known not in stale and (known.path, known.taken) == (path, taken):
+            return known
+        try:
+            node = ScannedFolder(path, within, taken, self._rules)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            self._walk_notices.append(notice_of(error, path))
+            return known
+        if known:
+            node.inherit_sources(known)
+        elif self._on_new_source:
+            for _, source in node.sources:
+                self._on_new_source(source)
+        return node
+
+    def notices(self) -> Iterator[Notice]:
+        yield from filter(None, [self.trouble])
+        yield from self.settings.notices
+        yield from self._walk_notices
+        for place in self.places.values():
+            yield from place.node.notices
+            yield from place.node.assembled()[1]
+
+    def name_events(self, names: EventNames, *, hide_aliases: bool) -> None:
+        def native(*parts: str) -> str:
+            return as_path(full_name(self.entry, join(*parts)))
+
+        names.below.setdefault(native(), native())
+        for within, place in self.places.items():
+            if place.node.hides_own_events:
+                names.exact[native(within)] = None
+            for claim in place.node.claims:
+                if claim.name is not None and place.name != within:
+                    names.below[native(within)] = native(place.name)
+                for path in claim.hides:
+                    names.below[native(within, path)] = None
+                for path in claim.adopts:
+                    names.exact[native(within, path)] = full_name(self.entry, place.name)
+        if hide_aliases:
+            names.below.update({native(within): None for within in self._aliases})
+
+
+def _run_name(node: ScannedFolder, parent: str, given: set[str]) -> str:
+    """The folder's path, unless a layout names it. No two folders get the same name."""
+    name = join(parent, posixpath.basename(node.within))
+    claim = next((claim for claim in node.claims if claim.name), None)
+    if claim and claim.name:
+        name = claim.name if claim.at_top else join(parent, claim.name)
+    run_id = next((run.id for run in claim.runs), "") if claim else ""
+    name = distinct_name(name, run_id, given)
+    given.add(name)
+    return name
+
+
+def distinct_name(name: str, run_id: str, taken: Collection[str]) -> str:
+    if name not in taken:
+        return name
+    if run_id and (with_id := f"{name} ({run_id[:8]})") not in taken:
+        return with_id
+    return next(f"{name} ({n})" for n in range(2, len(taken) + 3) if f"{name} ({n})" not in taken)

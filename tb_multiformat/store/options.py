@@ -1,0 +1,29 @@
+"""What a caller wants of a store."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tb_multiformat.model.options import Rewinds
+
+SETTINGS_VARIABLE = "TB_MULTIFORMAT_CONFIG"
+DEFAULT_CAPACITY = 1000
+LIVE_PATIENCE = 600.0
+
+
+@dataclass(frozen=True)
+class StoreOptions:
+    capacity: int | None = None
+    """How many evenly spaced points a series keeps at least. None keeps them all."""
+    cache: Path | None = None
+    settings_file: str | None = field(default_factory=lambda: os.environ.get(SETTINGS_VARIABLE))
+    """Read in place of each logdir's own settings file."""
+    rewinds: Rewinds | None = None
+    """Overrides the settings."""
+    recursive: bool = True
+    patience: float = 0.0
+    """For how many seconds the runs of a logdir that has vanished stay on show."""
+    has_helpers: bool = False
+    """Whether it may start further processes, which only a command of its own should."""

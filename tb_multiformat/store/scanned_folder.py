@@ -1,0 +1,188 @@
+"""One folder of a logdir: what the layouts made of it, and the runs that its files hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tb_multiformat.files.disk import Kind
+from tb_multiformat.layouts.base import Claim, Log
+from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.options import Rewinds
+from tb_multiformat.model.run import Run, SourceInfo, join
+from tb_multiformat.reading.merging import merge_by_name
+from tb_multiformat.reading.registry import plugin_notice
+from tb_multiformat.reading.source import ReaderContext, Source
+from tb_multiformat.store.settings import Settings
+from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
+
+_UNREADABLE = {
+    Kind.BROKEN_LINK: "is a link that leads nowhere, or in a circle",
+    Kind.SPECIAL: "is not a regular file",
+}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How the folders of one logdir are read."""
+
+    shop: ReaderContext
+    settings: Settings
+    only_file: str | None = None
+    """The logdir is this one file of its folder."""
+    rewinds: Rewinds | None = None
+
+    def is_candidate(self, path: str) -> bool | None:
+        if self.settings.declares_log(path):
+            return True
+        name, registry = path.rpartition("/")[2], self.shop.registry
+        suffix = split_name(name)[1]
+        known = registry.text_suffixes if name.lower().endswith(".gz") else registry.suffixes
+        return None if suffix in known else path == self.only_file
+
+
+class Subfolder(NamedTuple):
+    name: str
+    is_link: bool
+    taken: frozenset[str]
+    """Paths below it that a layout further up has taken."""
+
+
+class ScannedFolder:
+    def __init__(self, path: str, within: str, taken: frozenset[str], rules: Rules) -> None:
+        """Lists the folder, which may raise OSError, and asks each layout about it."""
+        self.path, self.within, self.taken, self.rules = path, within, taken, rules
+        self.dependencies = Dependencies(rules.shop.disk)
+        self.claims: list[Claim] = []
+        self.sources: list[tuple[Log, Source]] = []
+        self.subfolders: list[Subfolder] = []
+        self.notices = self.dependencies.notices
+        entries = self.dependencies.list(path)
+        self._event_files = {name for name in entries if "tfevents" in name}
+        folder = self._ask_layouts(
+            Folder(path, within, self.dependencies, entries, rules.is_candidate)
+        )
+        self.read_path = folder.path
+        for name, kind in entries.items():
+            if kind in _UNREADABLE and name not in taken and self._would_be_read(name):
+                self.notices.append(Notice(_UNREADABLE[kind], path=f"{path}/{name}"))
+        self._assembled: tuple[list[object], list[Run], list[Notice]] = ([None], [], [])
+
+    def _would_be_read(self, name: str) -> bool:
+        path = join(self.within, name)
+        if any(
+            name in claim.hides or claim.takes_all or "" in claim.hides for claim in self.claims
+        ):
+            return False
+        tried = self.rules.is_candidate(path) is not False or split_name(name)[0] in LOG_STEMS
+        return tried and self.rules.settings.admits_log(path)
+
+    def _ask_layouts(self, folder: Folder, *, may_redirect: bool = True) -> Folder:
+        settings, taken = self.rules.settings, set(self.taken)
+        if settings.exclude:
+            taken.update(n for n in folder.files if settings.excludes(join(self.within, n)))
+            taken.update(n for n in folder.folders if settings.excludes(join(self.within, n) + "/"))
+        withdraw(folder, taken)
+        for layout in self.rules.shop.registry.layouts:
+            try:
+                claim = layout.claim(folder)
+                if claim is None:
+                    continue
+                names = {
+                    *claim.takes,
+                    *claim.hides,
+                    *claim.adopts,
+                    *(log.file for log in claim.logs),
+                }
+            except Exception as error:  # noqa: BLE001 - the other layouts go on
+                self.notices.append(plugin_notice(layout.name, error))
+                continue
+            if claim.stands_for and may_redirect:
+                return self._ask_layouts(claim.stands_for, may_redirect=False)
+            self.claims.append(claim)
+            self.sources += self._sources(claim.logs, folder, taken)
+            if claim.takes_all or "" in claim.hides:
+                return folder
+            taken |= names
+            withdraw(folder, names)
+        links, nested = folder.links, [path.partition("/") for path in taken if "/" in path]
+        below: dict[str, set[str]] = {}
+        for first, _, rest in nested:
+            below.setdefault(first, set()).add(rest)
+        self.subfolders = [
+            Subfolder(name, name in links, frozenset(below.get(name, ())))
+            for name in sorted(folder.folders)
+        ]
+        return folder
+
+    def _sources(
+        self, logs: Iterable[Log], folder: Folder, taken: set[str]
+    ) -> list[tuple[Log, Source]]:
+        rules, found = self.rules, []
+        for log in logs:
+            within, path = join(self.within, log.file), f"{folder.path.rstrip('/')}/{log.file}"
+            if log.file in taken or rules.only_file not in (None, log.file):
+                continue
+            options = rules.settings.options_for(within, log.options)
+            if options.log is False or not rules.settings.admits_log(within):
+                self.notices.append(Notice("left out by the settings", level="skipped", path=path))
+                continue
+            if rules.rewinds:
+                options = replace(options, rewinds=rules.rewinds)
+            found.append((log, Source(path, log.format, options, rules.shop)))
+        return found
+
+    def inherit_sources(self, earlier: ScannedFolder) -> None:
+        """A file that is read the same way as before keeps what was read from it."""
+        known = {(s.path, type(log.format), s.options): s for log, s in earlier.sources}
+        self.sources = [
+            (log, known.get((source.path, type(log.format), source.options), source))
+            for log, source in self.sources
+        ]
+
+    def event_folders(self) -> list[str]:
+        """Its own folder, `""`, and the folders that it adopts, where they hold event files."""
+        adopted = [path for claim in self.claims for path in claim.adopts]
+        disk = self.rules.shop.disk
+        found = [p for p in adopted if any("tfevents" in f for f in disk.list(f"{self.path}/{p}"))]
+        return ["", *found] if self._event_files else found
+
+    @property
+    def hides_own_events(self) -> bool:
+        """Whether every event file here is someone else's, such as a copied dependency."""
+        hidden = self.taken.union(*(claim.hides for claim in self.claims))
+        return bool(self._event_files) and self._event_files <= hidden
+
+    def assembled(self) -> tuple[list[Run], list[Notice]]:
+        """Its runs, named relative to its own, and the notices of its files."""
+        if self.sources and not any(source.stamps for _, source in self.sources):
+            return self._assembled[1:]  # Its turn has not come yet.
+        state: list[object] = [source.contents for _, source in self.sources]
+        known = self._assembled[0]
+        if len(state) != len(known) or any(a is not b for a, b in zip(state, known, strict=True)):
+            self._assembled = (state, *self._assemble())
+        return self._assembled[1:]
+
+    def _assemble(self) -> tuple[list[Run], list[Notice]]:
+        runs = [run for claim in self.claims for run in claim.runs]
+        notices: list[Notice] = []
+        for log, source in self.sources:
+            contents = source.contents
+            notices += [notice.at(notice.path or source.path) for notice in contents.notices]
+            info = (SourceInfo(source.path, contents.reader, contents.step, source.modified),)
+            runs += [replace(r, name=join(log.run, r.name), sources=info) for r in contents.runs]
+        clashes: list[Notice] = []
+        runs = _describe_only_run(merge_by_name(runs, clashes))
+        return runs, notices + [notice.at(self.read_path) for notice in clashes]
+
+
+def _describe_only_run(runs: list[Run]) -> list[Run]:
+    """Settings beside a single log describe that log's run, whatever the log is called."""
+    logged = [run for run in runs if run.sources]
+    own = next((run for run in runs if not run.name), None)
+    if own is None or own.id or own.sources or len(logged) != 1 or logged[0].id:
+        return runs
+    only = logged[0]
+    return [replace(r, hparams={**own.hparams, **r.hparams}) if r is only else r for r in runs]
