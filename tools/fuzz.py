@@ -23,7 +23,7 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["tb_multiformat"]):
-    from tb_multiformat.files.disk import Stamp
+    from tb_multiformat.files.disks import LocalDisk
     from tb_multiformat.formats import (
         documents,
         yaml_reader,  # noqa: F401 - to instrument it
@@ -47,7 +47,7 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
 TESTDATA = Path(__file__).parents[1] / "testdata"
 _SEED_BYTES = 768
 _OPTIONS = ReadOptions(conventional=True)
-_JOB = ReadRequest(Stamp(0, 0, 0, 0), _OPTIONS, capacity=4, quiet=True, has_changed=lambda: False)
+_JOB = ReadRequest(LocalDisk(), __file__, LocalDisk().stamp(__file__), _OPTIONS, capacity=4)
 _SETTINGS = b"""group_over = ["seed"]
 include = "a/**/*.csv"
 best = {loss = "min"}

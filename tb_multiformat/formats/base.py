@@ -54,6 +54,11 @@ class Format(abc.ABC):
     """Suffixes of neighbouring files that hold part of the data, such as SQLite's `-wal`."""
     grows_in_place: ClassVar[bool] = False
     """`read` copes with a writer at work. Otherwise a file that changed meanwhile is read anew."""
+    needs_worker: ClassVar[bool] = False
+    """Its files are opened only in a worker process, where a crash or a hang costs one file.
+
+    For a format that hands bytes to a native library. Its instances must pickle.
+    """
 
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
         """Whether a file that starts with `head` is this format's to read."""

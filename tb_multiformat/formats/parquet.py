@@ -21,6 +21,7 @@ class Parquet(Format):
     name = "parquet"
     suffixes = (".parquet",)
     rank = -10
+    needs_worker = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Table]:
         pyarrow()

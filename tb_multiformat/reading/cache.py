@@ -15,14 +15,12 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from tb_multiformat.files.disk import Stamp
-from tb_multiformat.formats.base import Format
 from tb_multiformat.reading import cache_entry
-from tb_multiformat.reading.parsed import ParsedFile
+from tb_multiformat.reading.parsed import ParsedFile, Stamps
 
 VARIABLE = "TB_MULTIFORMAT_CACHE"
 CAP_BYTES = 1 << 30
@@ -30,8 +28,6 @@ CAP_BYTES = 1 << 30
 _SUFFIX = ".tbmf"
 _PREFACE = struct.Struct("<II")  # The checksum of what follows, and the description's length.
 _DAY = 86_400
-
-Stamps = tuple[Stamp | None, ...]
 
 
 def cache_folder(choice: str | None = None) -> Path | None:
@@ -59,7 +55,7 @@ class Cache:
         self._unwritten: dict[str, tuple[Stamps, ParsedFile]] = {}
         self._flushing = threading.Lock()
 
-    def load(self, key: str, stamps: Stamps, forms: Sequence[Format]) -> ParsedFile | None:
+    def load(self, key: str, stamps: Stamps) -> ParsedFile | None:
         path = self._path(key)
         try:
             with open(path, "rb", buffering=0) as file:
@@ -74,7 +70,7 @@ class Cache:
                 return None
             if time.time() - facts.st_mtime > _DAY:
                 os.utime(path)  # What is in use is pruned last.
-            return cache_entry.unpack(described, body[length:], forms)
+            return cache_entry.unpack(described, body[length:])
         except Exception:  # noqa: BLE001 - missing, torn or foreign: parse the file instead
             return None
 

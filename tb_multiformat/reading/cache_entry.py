@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_multiformat.formats.base import Format
-from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
-from tb_multiformat.reading.parsed import ParsedFile, Tail
-from tb_multiformat.tables.plan import Plan
+from tb_multiformat.reading.parsed import ParsedFile
 
 
 def pack(contents: ParsedFile) -> tuple[dict[str, Any], bytes]:
@@ -58,19 +54,10 @@ def pack(contents: ParsedFile) -> tuple[dict[str, Any], bytes]:
         "notices": [*map(astuple, contents.notices)],
         "facts": [contents.reader, contents.step, contents.has_open_line, contents.by_lines],
     }
-    if tail := contents.tail:
-        described["tail"] = {
-            "place": [tail.offset, tail.line],
-            "dialect": asdict(tail.dialect),
-            "plan": asdict(tail.plan),
-            "marks": tail.marks,
-            "runs": runs(tail.runs),
-            "notices": [*map(astuple, tail.notices)],
-        }
     return described, b"".join(chunks)
 
 
-def unpack(described: dict[str, Any], arrays: memoryview, forms: Sequence[Format]) -> ParsedFile:
+def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
     whole, real = np.frombuffer(arrays, "<i8"), np.frombuffer(arrays, "<f8")
 
     def series(fields: list[Any]) -> Series:
@@ -89,12 +76,5 @@ def unpack(described: dict[str, Any], arrays: memoryview, forms: Sequence[Format
         return [Run(n, {t: series(s) for t, s in tags.items()}, *rest) for n, tags, *rest in stored]
 
     reader, step, has_open_line, by_lines = described["facts"]
-    tail = None
-    if stored := described.get("tail"):
-        form = next(f for f in forms if isinstance(f, LineFormat) and f.name == reader)
-        offset, line = stored["place"]
-        dialect, plan = form.dialect_type(**stored["dialect"]), Plan.from_json(stored["plan"])
-        notices = [Notice(*fields) for fields in stored["notices"]]
-        tail = Tail(offset, line, dialect, plan, stored["marks"], runs(stored["runs"]), notices)
     notices = [Notice(*fields) for fields in described["notices"]]
-    return ParsedFile(runs(described["runs"]), notices, reader, step, tail, has_open_line, by_lines)
+    return ParsedFile(runs(described["runs"]), notices, reader, step, None, has_open_line, by_lines)

@@ -53,7 +53,7 @@ class Helpers:
     def share(self, queue: Sequence[Source]) -> None:
         for place, process in enumerate(self._processes):
             theirs = queue[::-1][place :: len(self._processes)]
-            logs = [(s.path, s.form, s.options) for s in theirs if not is_url(s.path)]
+            logs = [(s.path, s.format, s.options) for s in theirs if not is_url(s.path)]
             with contextlib.suppress(Exception):  # A plugin's format need not pickle.
                 order = pickle.dumps((self._cache.folder, self._capacity, logs))
                 threading.Thread(target=process.communicate, args=[order], daemon=True).start()

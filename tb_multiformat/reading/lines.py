@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import zlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, BinaryIO
 
@@ -24,10 +24,11 @@ from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series, concatenate
 from tb_multiformat.model.table import Table, join_tables
 from tb_multiformat.reading import sampling
-from tb_multiformat.reading.parsed import ParsedFile, ReadRequest, Tail
+from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
 from tb_multiformat.reading.tables import bounded_runs
 from tb_multiformat.tables.continuation import BrokenPlanError, continue_reading
 from tb_multiformat.tables.interpret import interpret
+from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.rewinds import survivors
 from tb_multiformat.tables.screening import screen
 
@@ -37,6 +38,20 @@ FOLLOWED_FROM_BYTES = HEAD_BYTES
 _MARK_BYTES = 1024
 _MOST_MARKS = 32
 _POINTS_HELD = 1_000_000
+
+
+@dataclass(frozen=True)
+class Tail:
+    """A line-based log as far as its last finished row."""
+
+    offset: int
+    line: int
+    dialect: Any
+    plan: Plan
+    marks: list[list[int]]
+    """Position, length and checksum of some bytes that were read, to notice a rewrite."""
+    runs: list[Run]
+    notices: list[Notice]
 
 
 def read_lines(

@@ -159,7 +159,7 @@ class ScannedFolder:
         """Its runs, named relative to its own, and the notices of its files."""
         if self.sources and not any(source.stamps for _, source in self.sources):
             return self._assembled[1:]  # Its turn has not come yet.
-        state: list[object] = [source.contents for _, source in self.sources]
+        state: list[object] = [source.parsed for _, source in self.sources]
         known = self._assembled[0]
         if len(state) != len(known) or any(a is not b for a, b in zip(state, known, strict=True)):
             self._assembled = (state, *self._assemble())
@@ -169,7 +169,7 @@ class ScannedFolder:
         runs = [run for claim in self.claims for run in claim.runs]
         notices: list[Notice] = []
         for log, source in self.sources:
-            contents = source.contents
+            contents = source.parsed
             notices += [notice.at(notice.path or source.path) for notice in contents.notices]
             info = (SourceInfo(source.path, contents.reader, contents.step, source.modified),)
             runs += [replace(r, name=join(log.run, r.name), sources=info) for r in contents.runs]

@@ -18,7 +18,7 @@ from tb_multiformat.model.run import Run, escape_controls
 from tb_multiformat.reading import registry
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.helpers import Helpers, usable_cores
-from tb_multiformat.reading.source import QUIET_SECONDS, Source
+from tb_multiformat.reading.source import QUIET_SECONDS, Source, State
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.logdir import Logdir, distinct_name
 from tb_multiformat.store.options import StoreOptions
@@ -81,7 +81,7 @@ class Store:
     @property
     def awaits_quiet(self) -> bool:
         """Whether a last line will count if its file stands still a moment longer."""
-        return any(source.awaits_quiet for source in list(self._unsettled))
+        return any(source.state is State.AWAITING_QUIET for source in list(self._unsettled))
 
     def reload(
         self, changed: Collection[str] | None = None, report: Progress | None = None
@@ -92,13 +92,15 @@ class Store:
             scans = [logdir.scan(changed) for logdir in self.logdirs]
             sources = {source for _, found in scans for source in found}
             if changed is not None:
-                sources.update(source for source in self._unsettled if source.awaits_quiet)
+                sources.update(
+                    source for source in self._unsettled if source.state is State.AWAITING_QUIET
+                )
             readings = [(s, stamps) for s in sources if (stamps := s.pending_stamps()) is not None]
             reshaped = any(walked for walked, _ in scans)
             if reshaped:
                 self._name_events()
             self._read(readings, report)
-            unsettled = {source for source, _ in readings if source.is_unsettled}
+            unsettled = {source for source, _ in readings if source.state is not State.SETTLED}
             self._unsettled = (
                 unsettled if changed is None else (self._unsettled - sources) | unsettled
             )

@@ -22,13 +22,13 @@ def cache(tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The names of the folders whose files get parsed."""
-    names, parse = [], source.Source._parse
+    names, parse = [], source.read_file
 
     def counted(self, *arguments):
         names.append(self.path.split("/")[-2])
-        parse(self, *arguments)
+        return parse(self, *arguments)
 
-    monkeypatch.setattr(source.Source, "_parse", counted)
+    monkeypatch.setattr(source, "read_file", counted)
     return names
 
 

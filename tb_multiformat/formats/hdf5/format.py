@@ -29,6 +29,7 @@ class Hdf5(Format):
     name = "hdf5"
     suffixes = (".h5", ".hdf5", ".hdf")
     rank = -10
+    needs_worker = True
     grows_in_place = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Table | Notice]:

@@ -28,6 +28,7 @@ class Database(Format):
     name = "sqlite"
     companions = sqlite.COMPANIONS
     grows_in_place = True
+    needs_worker = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
         if (tables := sqlite.peek_tables(context)) is not None:

@@ -1,0 +1,144 @@
+"""Reads one file. A function of plain data, so it runs alike in a thread or in another process."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+from functools import partial
+from typing import BinaryIO
+
+from tb_multiformat.files.rewrites import RewrittenError, steady_copy
+from tb_multiformat.files.streams import PlainText
+from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
+from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, notice_of
+from tb_multiformat.reading.lines import read_lines
+from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
+from tb_multiformat.reading.registry import plugin_notice
+from tb_multiformat.reading.tables import contents_of
+from tb_multiformat.tables.screening import screen
+from tb_multiformat.tables.vocabulary import split_name
+
+_ATTEMPTS = 5
+_CUT_SHORT = "is cut short or still being written, so rows may be missing"
+
+
+def read_file(request: ReadRequest, previous: ParsedFile | None = None) -> ParsedFile:
+    """What the file holds now. `previous` is the last good answer for the same path.
+
+    Never raises: a failure is an outcome, with a notice and no runs.
+    """
+    reader = _FileReader()
+    try:
+        parsed = reader.read_one_version(request, previous)
+    except Exception as error:  # noqa: BLE001 - one file costs only itself
+        return failure(error, reader.format)
+    can_follow = not parsed.by_lines or (
+        request.disk.is_local
+        and request.options.encoding in (None, "utf-8")
+        and not request.is_gzipped
+    )
+    return replace(parsed, stamp=request.stamp, tail=parsed.tail if can_follow else None)
+
+
+def failure(error: Exception, form: Format | None = None) -> ParsedFile:
+    if isinstance(error, NotALogError):
+        outcome = Outcome.REFUSED
+    elif isinstance(error, OSError) and error.errno is not None:
+        outcome = Outcome.INTERRUPTED
+    else:
+        outcome = Outcome.FAILED
+    notice = notice_of(error, reader=form.name if form else "")
+    return ParsedFile(notices=[notice], by_lines=isinstance(form, LineFormat), outcome=outcome)
+
+
+class _FileReader:
+    """The steps of one `read_file`, which remember the format so that a failure can name it."""
+
+    def __init__(self) -> None:
+        self.format: Format | None = None
+
+    def read_one_version(self, request: ReadRequest, previous: ParsedFile | None) -> ParsedFile:
+        open_file = partial(request.disk.open, request.path)
+        # A replaced object differs from its listing until the next pass lists it again.
+        for _ in range(_ATTEMPTS if request.disk.is_local else 1):
+            with contextlib.suppress(RewrittenError), open_file() as file:
+                parsed = self._read_stored(request, file, previous)
+                if (self.format and self.format.grows_in_place) or not request.has_changed():
+                    return parsed
+                # Parsing may take longer than the job pauses. Copying does not.
+                copy = steady_copy(open_file)
+                stamp = request.stamp._replace(size=len(copy.getvalue()))
+                return self._read_stored(replace(request, stamp=stamp), copy, None)
+            previous = None
+        raise RewrittenError
+
+    def _read_stored(
+        self, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
+    ) -> ParsedFile:
+        if not request.stamp.size and not any(request.companion_stamps):
+            raise NotALogError("it is empty")
+        gzipped, encoding = request.is_gzipped, request.options.encoding
+        if not ((gzipped or encoding) and any(form.is_text for form in request.formats)):
+            return self._read_plain(request, file, previous)
+        text = PlainText(file, request.stamp.size, gzipped=gzipped, encoding=encoding)
+        try:
+            parsed = self._read_plain(request, text.buffered(), previous)
+        except NotALogError:
+            if text.is_cut_short:
+                raise UnreadableError(_CUT_SHORT) from None
+            raise
+        cut = [Notice(_CUT_SHORT, kind="cut-short")] if text.is_cut_short else []
+        return replace(parsed, notices=[*parsed.notices, *cut])
+
+    def _read_plain(
+        self, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
+    ) -> ParsedFile:
+        notices: list[Notice] = []
+        form = self.format = request.format or self._recognize(request, file, notices)
+        same_reader = previous if previous and previous.reader == form.name else None
+        parsed = _read_as(form, request, file, same_reader)
+        return replace(parsed, notices=[*parsed.notices, *notices]) if notices else parsed
+
+    def _recognize(self, request: ReadRequest, file: BinaryIO, notices: list[Notice]) -> Format:
+        head, suffix = file.read(HEAD_BYTES), split_name(request.path.rpartition("/")[2])[1]
+        file.seek(0)
+        for form in request.candidates:
+            try:
+                if form.recognizes(head, suffix, request.options):
+                    return form
+            except Exception as error:  # noqa: BLE001 - the other formats go on
+                notices.append(plugin_notice(form.name, error))
+        if request.candidates and not head.endswith(b"\n"):  # Its first line may be unfinished.
+            self.format = request.candidates[-1]
+        raise NotALogError("it is neither a table nor JSON")
+
+
+def _read_as(
+    form: Format, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
+) -> ParsedFile:
+    if isinstance(form, LineFormat):
+        return read_lines(form, request, file, previous if _has_grown(request, previous) else None)
+    return contents_of(form.read(file, _context(request)), form.name, request)
+
+
+def _has_grown(request: ReadRequest, previous: ParsedFile | None) -> bool:
+    """Whether the stamps allow that the file was only appended to, if it changed at all."""
+    then, now = previous.stamp if previous else None, request.stamp
+    return then is not None and (
+        then == now or (then.identity == now.identity and then.size < now.size)
+    )
+
+
+def _context(request: ReadRequest) -> ReadContext:
+    disk = request.disk
+    # A linked file's companions lie beside the link's target.
+    path = disk.resolve(request.path) if request.companion_stamps else request.path
+    return ReadContext(
+        options=request.options,
+        size=request.stamp.size,
+        modified=request.stamp.modified,
+        screen=partial(screen, options=request.options),
+        open_companion=lambda suffix: disk.open(path + suffix),
+        local_path=path if disk.is_local else None,
+    )
