@@ -11,6 +11,7 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.table import Table
+from tb_multiformat.model.tree import Tree
 
 HEAD_BYTES = 64 << 10
 """How much of a file decides its format, its dialect and whether it is a log."""
@@ -65,8 +66,8 @@ class Format(abc.ABC):
         return suffix in self.suffixes
 
     @abc.abstractmethod
-    def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Table | Run | Notice]:
-        """Tables for the reading rules, or finished runs where the file leaves nothing to guess.
+    def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Table | Tree | Run | Notice]:
+        """Tables or trees for the reading rules, or finished runs where nothing is left to guess.
 
         Raise `NotALogError` for a sound file that is no log. Any other exception marks the
         file as unreadable until it changes.

@@ -14,12 +14,10 @@ from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
 
 _SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _TRIED_BY_CONTENT = ("", ".txt", ".log")
+_WANDB_STEMS = ("wandb-history", "wandb-summary")
 _EPOCH_FILE = re.compile(r"metrics_epoch_(\d{1,9})")
 _EXPORT = re.compile(r"run[-_](.*?)-tag-(.+)")
 _NUMBER_WITH_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
-
-_CONVENTIONAL = ReadOptions(conventional=True)
-_UNPROVEN = ReadOptions()
 
 
 class Plain(Layout):
@@ -52,11 +50,13 @@ def log_named(name: str) -> Log:
     stem = split_name(name)[0]
     if epoch := _EPOCH_FILE.fullmatch(stem):
         return Log(name, options=ReadOptions(conventional=True, first_row=int(epoch[1])))
+    if stem.lower() in _WANDB_STEMS:
+        return Log(name, options=ReadOptions(conventional=True, media_key="_type"))
     if stem.lower() in LOG_STEMS:
-        return Log(name, options=_CONVENTIONAL)
+        return Log(name, options=ReadOptions(conventional=True, stem=stem))
     if export := _EXPORT.fullmatch(stem):
         return Log(name, export[1].strip("."), options=ReadOptions(tag=export[2]))
-    return Log(name, stem, options=_UNPROVEN)
+    return Log(name, stem, options=ReadOptions(stem=stem))
 
 
 def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:

@@ -32,6 +32,10 @@ class ReadOptions:
     first_row: int | None = None
     """The step of the first row, where the file's name gives it and no column does."""
     fills_only: bool = False
+    media_key: str | None = None
+    """An object that has this key describes an image or the like, and is left out."""
+    stem: str = ""
+    """The file's name less its ending, which names values that have no name of their own."""
 
     @property
     def trusted(self) -> bool:

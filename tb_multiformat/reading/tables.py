@@ -6,23 +6,31 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tb_multiformat.model import limits
-from tb_multiformat.model.notice import NotALogError, Notice, tally
+from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.table import Table
+from tb_multiformat.model.tree import Tree
 from tb_multiformat.reading import sampling
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
 from tb_multiformat.tables.interpret import interpret
-from tb_multiformat.tables.screening import screen
+from tb_multiformat.tables.tree_screening import screen_any, screened_tables
 
 
-def contents_of(items: Iterable[Table | Run | Notice], reader: str, job: ReadRequest) -> ParsedFile:
-    found = list(items)
+def contents_of(
+    items: Iterable[Table | Tree | Run | Notice], reader: str, job: ReadRequest
+) -> ParsedFile:
+    found: list[Table | Run | Notice] = []
+    for item in items:
+        if isinstance(item, Tree):  # Its arrays can be read only until the next item is asked for.
+            found += [*screened_tables(item, job.options), *item.notices]
+        else:
+            found.append(item)
     tables = [item for item in found if isinstance(item, Table)]
     runs = [item for item in found if isinstance(item, Run)]
     notices = [item for item in found if isinstance(item, Notice)]
     if not runs and (tables or not notices):
-        _screen_file(tables, job)
+        screen_any(tables, job.options)
     steps = []
     for table in tables:
         reading = interpret(table, job.options, job.stamp.modified)
@@ -31,17 +39,6 @@ def contents_of(items: Iterable[Table | Run | Notice], reader: str, job: ReadReq
         steps.append(reading.step)
     step = ", ".join(dict.fromkeys(filter(None, steps)))
     return ParsedFile(bounded_runs(runs, job.capacity, notices), tally(notices), reader, step)
-
-
-def _screen_file(tables: list[Table], job: ReadRequest) -> None:
-    """A file is a log if any of its tables is."""
-    refusals = []
-    for table in sorted(tables, key=lambda table: -table.rows):
-        try:
-            return screen(table, job.options)
-        except NotALogError as refusal:
-            refusals.append(refusal)
-    raise refusals[0] if refusals else NotALogError("it has no rows yet")
 
 
 def bounded_runs(

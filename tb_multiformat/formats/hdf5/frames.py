@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import pickletools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_multiformat.formats.curves import with_index_as_step
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import join
 from tb_multiformat.model.table import INDEX, Column, Table
+from tb_multiformat.model.tree import Frame
 
 if TYPE_CHECKING:
     from tb_multiformat.formats.hdf5.tree import Hdf5Tree
@@ -21,21 +21,28 @@ if TYPE_CHECKING:
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 
 
-def frame_table(tree: Hdf5Tree, group: str, rows: int | None) -> Table:
+def frame_of(tree: Hdf5Tree, group: str) -> Frame:
     kind = _text(tree.attributes[group]["pandas_type"])
-    cells: dict[str, Column | None]
     if kind.endswith("_table"):
-        cells = dict(_table_columns(tree, group, rows))
+        stored, index = "table", _index_name(tree, group)
     elif kind in ("frame", "series"):
-        cells = dict(_fixed_columns(tree, group, rows))
+        axis = "axis1" if "nblocks" in tree.attributes[group] else "index"
+        stored = f"{axis}_label0" if f"{axis}_nlevels" in tree.attributes[group] else axis
+        index = next(_index(tree, group, axis, 1))[0]
     else:
         raise UnreadableError(f"holds a pandas {kind!r}, which is not a frame or a series")
-    columns = {name: column for name, column in cells.items() if column is not None}
-    table = Table.of(with_index_as_step(columns, next(iter(cells), "")), prefix=group)
+    read_columns = _table_columns if stored == "table" else _fixed_columns
+    rows = tree.datasets[join(group, stored)].shape[0]
+    return Frame(lambda rows: _table(dict(read_columns(tree, group, rows))), rows, index)
+
+
+def _table(cells: Mapping[str, Column | None]) -> Table:
+    """None stands for a column that pandas pickled."""
+    table = Table.of({name: column for name, column in cells.items() if column is not None})
+    cause, remedy = "skipped a column that pandas pickled", 'save the frame with format="table"'
     pickled = [name for name, column in cells.items() if column is None]
-    remedy = 'save the frame with format="table"'
-    cause = "skipped a column that pandas pickled"
-    return replace(table, notices=[Notice(cause, remedy, example=name) for name in pickled])
+    notices = [Notice(cause, remedy, example=name, kind="pickled-column") for name in pickled]
+    return replace(table, notices=notices)
 
 
 def _text(value: Any) -> str:

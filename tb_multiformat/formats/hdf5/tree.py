@@ -20,17 +20,20 @@ from numpy.typing import NDArray
 from tb_multiformat.formats.hdf5 import heaps as hdf5_heaps
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.tree import Array
 
 _IN_MEMORY_BYTES = 1 << 20
 _LONGEST_ATTRIBUTE = 1024
 _NUMBER_TYPES = (h5t.TypeFloatID, h5t.TypeIntegerID)
 
 
-class Dataset:
+class Dataset(Array):
+    """A dataset of a file that is still open."""
+
     def __init__(self, handle: Any, budget: _Budget) -> None:
         self._handle = handle
         self._budget = budget
-        self.shape: tuple[int, ...] = handle.shape or ()
+        self.shape = handle.shape or ()
         self.is_numeric = isinstance(handle.get_type(), _NUMBER_TYPES)
 
     @property
@@ -45,8 +48,11 @@ class Dataset:
         return _attributes(self._handle, h5py.Dataset)
 
     def read(self, rows: int | None = None) -> NDArray[Any]:
-        """Numbers come as float64. `rows` limits the read to the first few."""
-        dataset = None if self.is_numeric and rows is None else h5py.Dataset(self._handle)
+        """A whole array of numbers comes as float64."""
+        if rows is not None and (not self.shape or rows >= self.shape[0]):
+            rows = None
+        is_plain = self.is_numeric and self.shape and rows is None
+        dataset = None if is_plain else h5py.Dataset(self._handle)
         if dataset is not None and rows is not None:
             self._budget.spend(rows * math.prod(self.shape[1:]) * dataset.dtype.itemsize // 8)
             return np.asarray(dataset[:rows])
@@ -63,6 +69,8 @@ class Dataset:
 
 @dataclass
 class _Budget:
+    """Counts the values read from one file, since small datasets may be many."""
+
     values: int = 0
 
     def spend(self, values: int) -> None:
@@ -72,7 +80,7 @@ class _Budget:
 
 @dataclass
 class Hdf5Tree:
-    """Both are keyed by path; the root group's is `""`."""
+    """A file's groups, as their attributes, and its datasets, by path. The root's is `""`."""
 
     attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
     datasets: dict[str, Dataset] = field(default_factory=dict)
@@ -106,7 +114,8 @@ def _walk(root: Any) -> Hdf5Tree:
         elif isinstance(handle, h5d.DatasetID) and _is_stored_here(handle):
             tree.datasets[name] = Dataset(handle, budget)
         elif not isinstance(handle, h5t.TypeID):
-            tree.notices.append(Notice("skipped data that lies in another file", example=name))
+            cause = "skipped data that lies in another file"
+            tree.notices.append(Notice(cause, example=name, kind="external-data"))
     return tree
 
 

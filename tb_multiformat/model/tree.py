@@ -1,0 +1,58 @@
+"""Nested, named data as a format hands it over, before anything is known about curves."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.table import Table
+
+
+class Array(abc.ABC):
+    """An array whose shape and type are known, and whose cells are read only on request."""
+
+    shape: tuple[int, ...]
+    is_numeric: bool
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of a record array's columns."""
+        return ()
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether a writer may be extending it in place."""
+        return False
+
+    @abc.abstractmethod
+    def read(self, rows: int | None = None) -> NDArray[Any]:
+        """The first `rows` along the first axis, or all."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Columns that their file already stores as one table, read only on request."""
+
+    read: Callable[[int | None], Table]
+    """Gives that many of the first rows, or all for None."""
+    rows: int
+    index: str | None = None
+    """The column that labels the rows, if there is just one."""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One document. Its arrays and frames can be read until its format is asked for more."""
+
+    root: Any
+    """Dictionaries with text keys, lists, plain values, `Array`s and `Frame`s."""
+    attributes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """What the file notes about its groups, by path. The root's path is `""`."""
+    notices: Sequence[Notice] = ()
+    is_head: bool = False
+    """Only the start of a large file, offered so that a refusal spares parsing the rest."""

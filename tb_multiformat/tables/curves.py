@@ -1,0 +1,186 @@
+"""Lists and arrays in nested groups, to tables: which are curves, and on which steps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.run import ancestors, join
+from tb_multiformat.model.series import Floats
+from tb_multiformat.model.table import INDEX, Column, Table
+from tb_multiformat.model.tree import Array, Frame
+from tb_multiformat.tables import records
+from tb_multiformat.tables.vocabulary import (
+    ID_COLUMNS,
+    TIMESTAMPS,
+    TRIAL_COLUMNS,
+    counter_of,
+    has_role,
+    is_metric,
+    plain,
+)
+
+LONGEST_VECTOR = 16
+"""The most values that one step may hold under one name."""
+
+_OWN_COUNTER = re.compile(r"(?i)\w+_(?:step|iter|iteration|epoch)s?")
+"""`val_step`, beside a `step` of another length."""
+
+
+def tables_of(sequences: Mapping[str, list[Any] | Array | Frame], rows: int | None) -> list[Table]:
+    """`sequences` are keyed by path. Of arrays and frames, only the first `rows` are read."""
+    tables: list[Table] = []
+    columns: dict[str, Column] = {}
+    skipped: list[Notice] = []
+    for name, sequence in sequences.items():
+        if isinstance(sequence, Frame):
+            found: Table | Column | None = _from_frame(name, sequence, rows)
+        elif isinstance(sequence, Array):
+            found = _from_array(name, sequence, rows)
+        else:
+            found = _from_list(name, sequence)
+        if isinstance(found, Table):
+            tables.append(found)
+        elif found is not None:
+            columns[name] = found
+        else:
+            cause = "skipped an array that is no curve"
+            skipped.append(Notice(cause, level="skipped", example=name, kind="no-curve"))
+    if len(tables) == 1 and not columns and any(map(_is_stored_table, sequences.values())):
+        tables = [replace(tables[0], prefix="")]  # Such formats make the writer name it.
+    arrays = {name: each for name, each in sequences.items() if isinstance(each, Array)}
+    tables += _aligned_tables(_level_with_counters(columns, arrays))
+    if arrays:
+        tables = [*map(_without_unwritten_rows, tables)]
+    return [*tables, Table({}, 0, notices=skipped)] if skipped else tables
+
+
+def _is_stored_table(sequence: object) -> bool:
+    return isinstance(sequence, Frame) or (isinstance(sequence, Array) and bool(sequence.fields))
+
+
+def _from_frame(name: str, frame: Frame, rows: int | None) -> Table:
+    """An index that counts upwards stands in for a step, whatever its name."""
+    table, index = replace(frame.read(rows), prefix=name), frame.index
+    if index is None or index not in table.columns or any(map(counter_of, table.columns)):
+        return table
+    if has_role(index) or plain(index) in (*ID_COLUMNS, *TRIAL_COLUMNS):
+        return table
+    numbers = table.columns[index].numbers
+    if not ((np.diff(numbers) > 0).all() and (numbers == np.rint(numbers)).all()):
+        return table
+    return replace(table, columns={INDEX: table.columns[index], **table.without([index]).columns})
+
+
+def _from_list(name: str, items: list[Any]) -> Table | Column:
+    if records.is_records(items):
+        return replace(records.table_of_records(items), prefix=name)
+    if records.is_triples(items):
+        times, steps, values = zip(*items, strict=True)
+        return Table.of({"wall_time": times, "step": steps, name: values})
+    if records.is_rows(items, 2) and all(type(step) is int for step, _ in items):
+        counts, cells = map(Column.of, zip(*items, strict=True))
+        pairs = np.column_stack([counts.numbers, cells.numbers])[cells.number_mask]
+        if table := _pairs_table(name, pairs):
+            return table
+    return Column.of(items)
+
+
+def _from_array(name: str, array: Array, rows: int | None) -> Table | Column | None:
+    shape = array.shape
+    if len(shape) == 1 and array.fields:
+        stored = array.read(rows)
+        fields = {field: stored[field] for field in array.fields}
+        cells = {field: each if each.ndim == 1 else each.tolist() for field, each in fields.items()}
+        return Table.of(cells, prefix=name)
+    if shape and shape[1:] in ((), (1,)):
+        return Column.of(array.read(rows).ravel())
+    if shape[1:] == (2,) and array.is_numeric:
+        pairs = array.read(rows).astype(np.float64)
+        written = np.flatnonzero(pairs.any(axis=1))
+        if len(written) and (table := _pairs_table(name, pairs[: written[-1] + 1])):
+            return table
+    if len(shape) == 2 and shape[1] <= LONGEST_VECTOR and is_metric(name):
+        return Column.of(array.read(rows).tolist())
+    return None
+
+
+def _pairs_table(name: str, pairs: Floats) -> Table | None:
+    """An `(N, 2)` array as steps and values, if its first column counts upwards."""
+    steps = pairs[:, 0]
+    counts = len(steps) and np.all((steps == np.round(steps)) & (steps >= 0))
+    rises = steps[1:] > steps[:-1]
+    if not counts or 2 * np.count_nonzero(rises) < len(rises):
+        return None
+    group, _, leaf = name.rpartition("/")
+    return Table.of({"step": steps, leaf: pairs[:, 1]}, prefix=group)
+
+
+def _aligned_tables(curves: Mapping[str, Column]) -> Iterator[Table]:
+    """A table for each group and length, on the nearest counter of that length."""
+    groups: dict[tuple[str, int], dict[str, Column]] = {}
+    for name, column in curves.items():
+        group, _, leaf = name.rpartition("/")
+        groups.setdefault((group, len(column.numbers)), {})[leaf] = column
+    counted = {group for (group, _), columns in groups.items() if any(map(counter_of, columns))}
+    for (group, length), columns in groups.items():
+        axes = _nearest_axes(groups, group, length)
+        if axes or counted.isdisjoint([group, *ancestors(group)]):
+            yield Table.of({**axes, **columns}, prefix=group)
+        elif own := next(filter(_OWN_COUNTER.fullmatch, columns), None):
+            yield Table.of({"step": columns[own], **columns}, prefix=group).without([own])
+        else:
+            names = ", ".join(repr(join(group, leaf)) for leaf in list(columns)[:3])
+            cause = f"no step array is as long as {names}, whose points are numbered from 0"
+            notice = Notice(cause, level="guessed", kind="no-step-array", fields={"tags": names})
+            yield replace(Table.of(columns, prefix=group), notices=[notice])
+
+
+def _nearest_axes(
+    groups: Mapping[tuple[str, int], Mapping[str, Column]], group: str, length: int
+) -> dict[str, Column]:
+    for above in (group, *ancestors(group)):
+        columns = groups.get((above, length), {})
+        if any(map(counter_of, columns)):
+            return {n: c for n, c in columns.items() if counter_of(n) or plain(n) in TIMESTAMPS}
+    return {}
+
+
+def _level_with_counters(
+    columns: dict[str, Column], arrays: Mapping[str, Array]
+) -> dict[str, Column]:
+    """A writer grows its arrays one by one, so the last row may have reached only some."""
+    lengths = {name: len(column.numbers) for name, column in columns.items() if name in arrays}
+    if len(set(lengths.values())) < 2:
+        return columns
+    levelled = dict(columns)
+    for counter in filter(counter_of, lengths):
+        group = counter.rpartition("/")[0]
+        near = [
+            name
+            for name, length in lengths.items()
+            if name == join(group, name.rpartition("/")[2])
+            and abs(length - lengths[counter]) <= 1
+            and arrays[name].can_grow
+        ]
+        if counter in near:
+            shortest = min(lengths[name] for name in near)
+            levelled.update({name: columns[name].take(slice(shortest)) for name in near})
+    return levelled
+
+
+def _without_unwritten_rows(table: Table) -> Table:
+    """An array made at its final size reads as zeros from where its writer has got to."""
+    numeric = [column.numbers for column in table.columns.values() if column.codes is None]
+    if len(numeric) < 2 or table.rows < 2 or any(numbers[-1] for numbers in numeric):
+        return table
+    written = np.flatnonzero(np.logical_or.reduce([numbers != 0 for numbers in numeric]))
+    kept = table.take(slice(written[-1] + 1 if len(written) else 0))
+    cause = "took the rows of zeros at the end for space that is not written yet"
+    notice = Notice(cause, level="guessed", kind="unwritten-rows")
+    return replace(kept, notices=[*table.notices, notice])
