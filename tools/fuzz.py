@@ -23,7 +23,7 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["tb_multiformat"]):
-    from tb_multiformat.files.disks import LocalDisk
+    from tb_multiformat.files.local import LocalDisk
     from tb_multiformat.formats import (
         documents,
         yaml_reader,  # noqa: F401 - to instrument it

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from typing import BinaryIO, NamedTuple, Protocol
 
 
 class Kind(enum.IntEnum):
+    """What an entry of a folder is."""
+
     FILE = enum.auto()
     FOLDER = enum.auto()
     LINKED_FILE = enum.auto()
@@ -31,6 +34,8 @@ class Stamp(NamedTuple):
 
 
 class Disk(Protocol):
+    """The file system that holds one logdir."""
+
     is_local: bool
 
     def refresh(self) -> None:
@@ -48,3 +53,6 @@ class Disk(Protocol):
 
     def may_change_unseen(self, stamp: Stamp) -> bool:
         """Whether the file is so new that another write could leave its stamp as it is."""
+
+    def portable(self, paths: Sequence[str]) -> Disk:
+        """A disk that pickles, and on which another process can stamp and open these files."""

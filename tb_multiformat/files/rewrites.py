@@ -15,6 +15,8 @@ from tb_multiformat.model import limits
 
 
 class RewrittenError(OSError):
+    """The file changed under its reader, so the reading must start over."""
+
     def __init__(self) -> None:
         super().__init__(errno.EAGAIN, "it was rewritten while it was read")
 

@@ -16,6 +16,8 @@ _GREATEST_DEFLATE_RATIO = 1032
 
 
 class PlainText(io.RawIOBase):
+    """A stored file, decompressed and recoded as it is read. Seeking back starts it over."""
+
     def __init__(self, file: BinaryIO, size: int, *, gzipped: bool, encoding: str | None) -> None:
         self._file, self._gzipped, self._encoding = file, gzipped, encoding
         self.is_cut_short = False

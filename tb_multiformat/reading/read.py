@@ -42,6 +42,8 @@ def read_file(request: ReadRequest, previous: ParsedFile | None = None) -> Parse
 
 
 def failure(error: Exception, form: Format | None = None) -> ParsedFile:
+    if isinstance(error, MemoryError):
+        error = UnreadableError("needs more memory than a reader may take")
     if isinstance(error, NotALogError):
         outcome = Outcome.REFUSED
     elif isinstance(error, OSError) and error.errno is not None:

@@ -11,12 +11,16 @@ from tb_multiformat.formats.base import Format
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest, Stamps
-from tb_multiformat.reading.read import read_file
 from tb_multiformat.reading.registry import Registry
 from tb_multiformat.tables.vocabulary import split_name
 
 QUIET_SECONDS = 1.0
 """How long a file must stand still before a last line without a newline is believed."""
+
+_REST_PER_WORK = 3.0
+_SHORTEST_REST_SECONDS = 0.1
+_LONGEST_REST_SECONDS = 10.0
+_NOTHING_YET = ParsedFile()
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class State(enum.Enum):
     """Whether a source needs reading although its stamps have not changed."""
 
     UNREAD = enum.auto()
+    """Yes, unless the cache knows it."""
+    READING = enum.auto()
+    """That is not known until the reading under way has ended."""
     SETTLED = enum.auto()
     """No: reading it again would give the same answer, be that runs, a refusal or a crash."""
     UNSETTLED = enum.auto()
@@ -51,13 +58,15 @@ class Source:
         self, path: str, form: Format | None, options: ReadOptions, context: ReaderContext
     ) -> None:
         self.path, self.format, self.options = path, form, options
-        self.parsed = ParsedFile()
+        self.parsed = _NOTHING_YET
         self.state = State.UNREAD
         self.stamps: Stamps = ()
         """As they were when the last reading began."""
+        self.rests_until = 0.0
+        """By the monotonic clock. However fast a job writes, it gets a fraction of a core."""
         self._context = context
         self._candidates = () if form else _candidates(path, context.registry)
-        self._still_since = 0.0
+        self._still_since = self._began = self._last_took = 0.0
         self._may_change_unseen = False
 
     @property
@@ -67,6 +76,18 @@ class Source:
     @property
     def formats(self) -> tuple[Format, ...]:
         return (self.format,) if self.format else self._candidates
+
+    @property
+    def has_answer(self) -> bool:
+        return self.parsed is not _NOTHING_YET
+
+    @property
+    def needs_worker(self) -> bool:
+        return any(form.needs_worker for form in self.formats)
+
+    @property
+    def is_local(self) -> bool:
+        return self._context.disk.is_local
 
     @property
     def is_cached(self) -> bool:
@@ -85,10 +106,6 @@ class Source:
         stamps = self.current_stamps()
         return None if self.state is State.SETTLED and stamps == self.stamps else stamps
 
-    def read(self, stamps: Stamps) -> None:
-        if request := self.begin(stamps):
-            self.finish(request, read_file(request, self.parsed))
-
     def begin(self, stamps: Stamps) -> ReadRequest | None:
         """What to read, or None if the cache has answered or the file is gone."""
         disk, cache, stamp = self._context.disk, self._context.cache, stamps[0]
@@ -99,6 +116,7 @@ class Source:
         if known or stamp is None:
             self.parsed, self.state = known or ParsedFile(), State.SETTLED
             return None
+        self.state, self._began = State.READING, time.monotonic()
         self._may_change_unseen = any(each and disk.may_change_unseen(each) for each in stamps)
         still_for = max(time.time() - stamp.modified, time.monotonic() - self._still_since)
         return ReadRequest(
@@ -114,8 +132,9 @@ class Source:
         )
 
     def finish(self, request: ReadRequest, answer: ParsedFile) -> None:
+        self._rest()
         was_read = answer.outcome is Outcome.READ
-        keeps = not was_read and self._keeps_last_good(request, answer)
+        keeps = not was_read and self.parsed.runs and self._keeps_last_good(request, answer)
         self.parsed = replace(self.parsed, notices=answer.notices) if keeps else answer
         if not request.quiet and (answer.has_open_line if was_read else answer.by_lines):
             self.state = State.AWAITING_QUIET
@@ -126,6 +145,17 @@ class Source:
             # A failure may be the machine's, such as a lack of memory, so it is not kept.
             if self._context.cache and answer.outcome is not Outcome.FAILED:
                 self._context.cache.remember(self._key(), self.stamps, answer)
+
+    def abandon(self) -> None:
+        """For a reading that will give no answer."""
+        self.state = State.UNSETTLED
+
+    def _rest(self) -> None:
+        """Goes by the quicker of the last two readings: one long pass says little of the next."""
+        took = time.monotonic() - self._began
+        rest = min(_REST_PER_WORK * min(took, self._last_took), _LONGEST_REST_SECONDS)
+        self._last_took = took
+        self.rests_until = time.monotonic() + max(rest, _SHORTEST_REST_SECONDS)
 
     def _keeps_last_good(self, request: ReadRequest, answer: ParsedFile) -> bool:
         """Runs go only when the file has become something else, or a log of lines starts over."""

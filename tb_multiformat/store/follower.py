@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tb_multiformat.store.store import Store
@@ -22,9 +23,12 @@ WATCH_VARIABLE = "TB_MULTIFORMAT_WATCH"
 
 _TICK_SECONDS = 0.3
 _GATHER_SECONDS = 0.02
-_SHORTEST_REST_SECONDS = 0.1
-_REST_PER_WORK = 3.0
-_LONGEST_REST_SECONDS = 10.0
+_BUSY_TICK_SECONDS = 0.05
+_PAUSE_PER_WORK = 3.0
+_LONGEST_PAUSE_SECONDS = 0.25
+_UNWATCHED_SECONDS = 5.0
+_CHECK_SECONDS = 0.15
+_CHECK_SHARE_OF_A_CORE = 0.03
 _IDLE_SHARE_OF_A_CORE = 0.012
 _FIRST_FLUSH_SECONDS = 10.0
 """Writing the cache at once would slow the first requests. It is also written on exit."""
@@ -32,10 +36,12 @@ _FLUSH_SECONDS = 60.0
 
 
 class Follower:
+    """The thread that keeps a store up to date. It never waits for a large file to be read."""
+
     def __init__(self, store: Store, interval: float) -> None:
         """An `interval` of 0 loads once."""
         self._store, self._interval = store, interval
-        self._wake, self._stop = threading.Event(), threading.Event()
+        self._wake, self._stop = store.wake, threading.Event()
         self._watcher: Watcher | None = None
         self._thread = threading.Thread(target=self._run, name="tb-multiformat", daemon=True)
 
@@ -52,10 +58,12 @@ class Follower:
         self._store.reopen()
 
     def _run(self) -> None:
-        self._guarded(self._store.reload if self._interval > 0 else self._store.load)
         if self._interval > 0:
+            self._load()
             self._guarded(self._start_watching)
             self._follow()
+        else:
+            self._guarded(self._store.load)
         self._store.flush_cache()
         if self._watcher:
             self._watcher.close()
@@ -69,37 +77,54 @@ class Follower:
     def _local_roots(self) -> list[str]:
         return [logdir.root for logdir in self._store.logdirs if logdir.disk.is_local]
 
+    def _load(self) -> None:
+        """Watching a large tree would slow the first load, so logs are only stamped meanwhile."""
+        self._guarded(self._store.scan)
+        until, next_check = time.monotonic() + _UNWATCHED_SECONDS, 0.0
+        while not (self._store.has_loaded or self._stop.is_set()) and time.monotonic() < until:
+            self._wake.clear()
+            if time.monotonic() >= next_check:
+                cpu = time.thread_time()
+                self._guarded(self._store.check_known_files)
+                pause = (time.thread_time() - cpu) / _CHECK_SHARE_OF_A_CORE
+                next_check = time.monotonic() + max(_CHECK_SECONDS, pause)
+            self._guarded(self._store.advance)
+            if not (self._store.has_loaded or self._store.has_work_at_hand):
+                self._wake.wait(_BUSY_TICK_SECONDS)
+
     def _follow(self) -> None:
+        store = self._store
         next_poll = time.monotonic() + self._interval
         next_flush = time.monotonic() + _FIRST_FLUSH_SECONDS
         while not self._stop.is_set():
             newly_watched = self._watcher is not None and self._watcher.watch(self._local_roots())
             self._wake.clear()
             changed = self._watcher.take_changes() if self._watcher else set()
-            started = time.monotonic()
-            if newly_watched or started >= next_poll:
+            cpu = time.thread_time()
+            if newly_watched or time.monotonic() >= next_poll:
                 next_poll = self._poll()
-            elif changed or self._store.awaits_quiet:
-                self._guarded(lambda: self._store.reload(changed))  # noqa: B023 - called at once
-                self._rest(time.monotonic() - started)
+            elif changed or store.awaits_quiet:
+                self._guarded(partial(store.scan, changed))
+            self._guarded(store.advance)
+            if store.has_work_at_hand:
+                continue
             if time.monotonic() >= next_flush:
-                self._store.flush_cache()
+                store.flush_cache()
                 next_flush = time.monotonic() + _FLUSH_SECONDS
-            if self._wake.wait(min(_TICK_SECONDS, max(next_poll - time.monotonic(), 0))):
-                self._stop.wait(_GATHER_SECONDS)
+            if changed:  # Each source rests by itself. This spaces out scans and snapshots.
+                worked = time.thread_time() - cpu
+                self._stop.wait(min(_PAUSE_PER_WORK * worked, _LONGEST_PAUSE_SECONDS))
+            tick = _BUSY_TICK_SECONDS if store.is_busy else _TICK_SECONDS
+            if self._wake.wait(min(tick, max(next_poll - time.monotonic(), 0))):
+                self._stop.wait(0 if store.is_busy else _GATHER_SECONDS)
 
     def _poll(self) -> float:
         """Gives the time of the next poll, which a very large idle logdir puts off a little."""
-        before, cpu = self._store.snapshot, time.thread_time()
-        self._guarded(self._store.reload)
-        idle_cost = time.thread_time() - cpu if self._store.snapshot is before else 0.0
+        cpu = time.thread_time()
+        self._guarded(self._store.scan)
+        idle_cost = 0.0 if self._store.is_busy else time.thread_time() - cpu
         pause = min(idle_cost / _IDLE_SHARE_OF_A_CORE, 4 * self._interval)
         return time.monotonic() + max(self._interval, pause)
-
-    def _rest(self, worked: float) -> None:
-        """However fast a job writes, reading it takes a fraction of a core."""
-        rest = min(max(_SHORTEST_REST_SECONDS, _REST_PER_WORK * worked), _LONGEST_REST_SECONDS)
-        self._stop.wait(rest)
 
     def _guarded(self, work: Callable[[], object]) -> None:
         try:

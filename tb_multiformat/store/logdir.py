@@ -9,12 +9,15 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from tb_multiformat.files.disk import Stamp
-from tb_multiformat.files.disks import LocalDisk, MissingDriverError, open_disk, reach_root
+from tb_multiformat.files.disks import open_disk, reach_root
+from tb_multiformat.files.local import LocalDisk
+from tb_multiformat.files.remote import MissingDriverError
 from tb_multiformat.layouts.base import PARENT
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import Run, as_path, join, printable
 from tb_multiformat.reading.cache import Cache
+from tb_multiformat.reading.guarded_disk import GuardedDisk
 from tb_multiformat.reading.registry import Registry
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.event_names import EventNames
@@ -52,6 +55,8 @@ def full_name(entry: str | None, path: str) -> str:
 
 
 class Logdir:
+    """The scanned folders below one location, with their settings and their runs' names."""
+
     def __init__(
         self,
         entry: str | None,
@@ -63,6 +68,8 @@ class Logdir:
     ) -> None:
         self.entry = entry
         self.disk, self.root = open_disk(location)
+        if self.disk.is_local:
+            self.disk = GuardedDisk(registry.suffixes)
         self.places: dict[str, NamedFolder] = {}
         self.settings = Settings()
         self.trouble: Notice | None = None
@@ -202,6 +209,9 @@ class Logdir:
             for _, source in node.sources:
                 self._on_new_source(source)
         return node
+
+    def sources(self) -> Iterator[Source]:
+        return (source for place in self.places.values() for _, source in place.node.sources)
 
     def notices(self) -> Iterator[Notice]:
         yield from filter(None, [self.trouble])

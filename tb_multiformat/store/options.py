@@ -15,6 +15,8 @@ LIVE_PATIENCE = 600.0
 
 @dataclass(frozen=True)
 class StoreOptions:
+    """How much a store keeps, and where it finds its cache and its settings."""
+
     capacity: int | None = None
     """How many evenly spaced points a series keeps at least. None keeps them all."""
     cache: Path | None = None
@@ -26,4 +28,4 @@ class StoreOptions:
     patience: float = 0.0
     """For how many seconds the runs of a logdir that has vanished stay on show."""
     has_helpers: bool = False
-    """Whether it may start further processes, which only a command of its own should."""
+    """Whether workers may also share a large sweep of text logs, as suits a command of our own."""

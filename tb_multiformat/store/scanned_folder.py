@@ -157,7 +157,7 @@ class ScannedFolder:
 
     def assembled(self) -> tuple[list[Run], list[Notice]]:
         """Its runs, named relative to its own, and the notices of its files."""
-        if self.sources and not any(source.stamps for _, source in self.sources):
+        if self.sources and not any(source.has_answer for _, source in self.sources):
             return self._assembled[1:]  # Its turn has not come yet.
         state: list[object] = [source.parsed for _, source in self.sources]
         known = self._assembled[0]

@@ -2,43 +2,41 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tb_multiformat.files.disk import Stamp
 from tb_multiformat.files.disks import is_url, open_disk, reach_root
 from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import Run, escape_controls
 from tb_multiformat.reading import registry
 from tb_multiformat.reading.cache import Cache
-from tb_multiformat.reading.helpers import Helpers, usable_cores
 from tb_multiformat.reading.source import QUIET_SECONDS, Source, State
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.logdir import Logdir, distinct_name
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.rows import settle_rows
+from tb_multiformat.store.scheduler import Scheduler
 
 logger = logging.getLogger("tb_multiformat")
 
 Entry = tuple[str | None, str]
 """A logdir, and the name that its runs go under."""
 Progress = Callable[[int, int], None]
-PendingRead = tuple[Source, tuple[Stamp | None, ...]]
 
-_PARALLEL_FROM_BYTES = 256 << 10
-"""Smaller files spend their time in Python, where threads only get in each other's way."""
-_MOST_THREADS = 4
 _PUBLISH_SECONDS = 0.25
+_PAUSE_PER_PUBLICATION = 3
+_PAUSE_PER_EARLY_PUBLICATION = 20
+"""The first load of a large sweep spends little of its time on snapshots."""
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """Everything that a store knew at one moment. Any thread may read it without a lock."""
+
     runs: Mapping[str, Run] = field(default_factory=dict)
     notices: Sequence[Notice] = ()
     event_names: EventNames = field(default_factory=EventNames)
@@ -47,7 +45,7 @@ class Snapshot:
 
 
 class Store:
-    """Readers take `snapshot`, which is replaced and never changed. Only `reload` parses."""
+    """Readers take `snapshot`, which is replaced and never changed. They never parse."""
 
     def __init__(
         self,
@@ -65,12 +63,15 @@ class Store:
         self.logdirs: list[Logdir] = []
         self._plugins, self._warns = plugins, warns
         self._cache = Cache(scope.cache) if scope.cache and not self._holds(scope.cache) else None
-        helped = self._cache if scope.has_helpers else None
-        self._helpers = Helpers(helped, scope.capacity) if helped else None
+        self.wake = threading.Event()
+        """Set when `advance` has answers to collect."""
+        self._scheduler = Scheduler(self.wake.set, has_helpers=scope.has_helpers)
         self._lock = threading.Lock()
         self._closing = False
-        self._unsettled: set[Source] = set()
-        self._warned: set[tuple[str, str]] = set()
+        self._has_news = False
+        """Something was scanned or read that `snapshot` does not show yet."""
+        self._next_publication = 0.0
+        self._warned: set[tuple[str, ...]] = set()
         self._event_names = EventNames()
 
     def _holds(self, folder: Path) -> bool:
@@ -81,37 +82,85 @@ class Store:
     @property
     def awaits_quiet(self) -> bool:
         """Whether a last line will count if its file stands still a moment longer."""
-        return any(source.state is State.AWAITING_QUIET for source in list(self._unsettled))
+        return bool(self._awaiting_quiet())
+
+    def _awaiting_quiet(self) -> list[Source]:
+        return [s for s in list(self._scheduler.unsettled) if s.state is State.AWAITING_QUIET]
+
+    @property
+    def has_work_at_hand(self) -> bool:
+        """Whether `advance` should be called again without a pause."""
+        return self._scheduler.has_inline_work
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether anything is being read, resting or unpublished."""
+        return bool(self._scheduler.unfinished or self._scheduler.has_deferred or self._has_news)
 
     def reload(
         self, changed: Collection[str] | None = None, report: Progress | None = None
     ) -> Snapshot:
-        """One pass: over everything, or over what lies near the `changed` real paths."""
-        with self._lock, self._helpers or contextlib.nullcontext():
-            self.logdirs = self.logdirs or self._open_logdirs()
-            scans = [logdir.scan(changed) for logdir in self.logdirs]
-            sources = {source for _, found in scans for source in found}
-            if changed is not None:
-                sources.update(
-                    source for source in self._unsettled if source.state is State.AWAITING_QUIET
-                )
-            readings = [(s, stamps) for s in sources if (stamps := s.pending_stamps()) is not None]
-            reshaped = any(walked for walked, _ in scans)
-            if reshaped:
-                self._name_events()
-            self._read(readings, report)
-            unsettled = {source for source, _ in readings if source.state is not State.SETTLED}
-            self._unsettled = (
-                unsettled if changed is None else (self._unsettled - sources) | unsettled
-            )
-            if reshaped or readings:
-                self._publish()
-            self.has_loaded = True
+        """One whole pass: over everything, or over what lies near the `changed` real paths."""
+        with self._lock:
+            self._scan(changed, may_rest=False)
+            while not self._closing:
+                self._advance()
+                if report:
+                    report(*self.progress)
+                if self._scheduler.unfinished:
+                    self._scheduler.wait(_PUBLISH_SECONDS)
+                elif self._scheduler.has_deferred:  # They were being read when the pass began.
+                    self._scheduler.add((), may_rest=False)
+                else:
+                    break
             return self.snapshot
+
+    def scan(self, changed: Collection[str] | None = None) -> None:
+        """The first half of `reload`: finds what needs reading, and waits for none of it."""
+        with self._lock:
+            self._scan(changed, may_rest=True)
+
+    def check_known_files(self) -> None:
+        """As `scan`, but it only stamps the files that have been read, which is far cheaper."""
+        with self._lock:
+            known = (s for logdir in self.logdirs for s in logdir.sources() if s.has_answer)
+            self._scheduler.add(known, may_rest=True)
+
+    def advance(self) -> None:
+        """A short step of the second half: takes in answers, starts reads and publishes."""
+        with self._lock:
+            if self._scheduler.has_deferred:
+                self._scheduler.add((), may_rest=True)
+            self._advance()
+
+    def _scan(self, changed: Collection[str] | None, *, may_rest: bool) -> None:
+        self.logdirs = self.logdirs or self._open_logdirs()
+        scans = [logdir.scan(changed) for logdir in self.logdirs]
+        sources = {source for _, found in scans for source in found}
+        self._scheduler.add([*sources, *self._awaiting_quiet()], may_rest=may_rest)
+        if any(walked for walked, _ in scans):
+            self._name_events()
+            self._has_news = True
+        if not self._next_publication:
+            self._next_publication = time.monotonic() + _PUBLISH_SECONDS
+
+    def _advance(self) -> None:
+        """Publishes on the way, so that runs appear as they load."""
+        scheduler = self._scheduler
+        self._has_news |= bool(scheduler.advance())
+        self.progress = scheduler.finished, scheduler.finished + scheduler.unfinished
+        started = time.monotonic()
+        if self._has_news and (started >= self._next_publication or not scheduler.unfinished):
+            self._publish()
+            ratio = _PAUSE_PER_PUBLICATION if self.has_loaded else _PAUSE_PER_EARLY_PUBLICATION
+            self._next_publication = time.monotonic() + ratio * (time.monotonic() - started)
+        if not (self.has_loaded or self._has_news):
+            # Live logs may keep the scheduler busy for ever, so its idleness would not tell.
+            self.has_loaded = all(s.has_answer for each in self.logdirs for s in each.sources())
 
     def _open_logdirs(self) -> list[Logdir]:
         plugins = self._plugins = self._plugins or registry.installed()
-        prefetch = self._helpers.prefetch if self._helpers else None
+        prefetch = self._scheduler.prefetch
         return [
             Logdir(*entry, self.scope, plugins, self._cache, prefetch) for entry in self.entries
         ]
@@ -129,46 +178,15 @@ class Store:
             self._cache.flush()
 
     def close(self) -> None:
-        """Cuts short the pass under way."""
+        """Cuts short the pass and the reads under way."""
         self._closing = True
+        self._scheduler.stop()
         self.flush_cache()
 
     def reopen(self) -> None:
-        self._closing = False
-
-    def _read(self, readings: list[PendingRead], report: Progress | None) -> None:
-        """Newest first, publishing on the way so that runs appear as they load."""
-        readings.sort(key=lambda r: (-r[1][0].modified_ns if r[1][0] else 0, r[0].path))
-        small = [r for r in readings if not _is_worth_a_thread(r)]
-        large = [r for r in readings if _is_worth_a_thread(r)]
-        if self._helpers:
-            self._helpers.share([source for source, _ in small])
-        done: list[Source] = []
-        due = time.monotonic() + _PUBLISH_SECONDS
-
-        def read(reading: PendingRead) -> None:
-            if not self._closing:
-                reading[0].read(reading[1])
-            done.append(reading[0])
-
-        def tick() -> None:
-            nonlocal due
-            self.progress = len(done), len(readings)
-            if report:
-                report(*self.progress)
-            if (started := time.monotonic()) >= due and len(done) < len(readings):
-                self._publish()
-                due = time.monotonic() + max(_PUBLISH_SECONDS, 20 * (time.monotonic() - started))
-
-        with ThreadPoolExecutor(min(_MOST_THREADS, usable_cores()), "tb-multiformat") as pool:
-            running = {pool.submit(read, reading) for reading in large}
-            tick()
-            for reading in small:
-                read(reading)
-                tick()
-            while running:
-                running = wait(running, _PUBLISH_SECONDS).not_done
-                tick()
+        with self._lock:
+            self._scheduler.resume()
+            self._closing = False
 
     def _name_events(self) -> None:
         self._event_names = EventNames()
@@ -177,6 +195,7 @@ class Store:
             logdir.name_events(self._event_names, hide_aliases=is_ours)
 
     def _publish(self) -> None:
+        self._has_news = False
         runs: dict[str, Run] = {}
         for logdir in self.logdirs:
             runs.update(_runs_of(logdir))  # As in TensorBoard, the last entry wins a name.
@@ -190,10 +209,8 @@ class Store:
             best={k: v for each in self.logdirs for k, v in each.settings.best.items()},
         )
         for notice in notices if self._warns else ():
-            # Counts and offsets in a cause move as a file grows; it is still the same trouble.
-            key = notice.path, "".join(c for c in notice.cause if not c.isdigit() and c != ",")
-            if notice.level == "dropped" and key not in self._warned:
-                self._warned.add(key)
+            if notice.level == "dropped" and notice.key not in self._warned:
+                self._warned.add(notice.key)
                 logger.warning("%s", escape_controls(str(notice)))
 
 
@@ -218,11 +235,6 @@ def load_once(
     store = Store(entries, scope, warns=warns)
     store.load(report)
     return store
-
-
-def _is_worth_a_thread(reading: PendingRead) -> bool:
-    source, (stamp, *_) = reading
-    return stamp is not None and (stamp.size >= _PARALLEL_FROM_BYTES or is_url(source.path))
 
 
 def _runs_of(logdir: Logdir) -> dict[str, Run]:

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from tb_multiformat import MultiformatDataProvider
-from tb_multiformat.files.disks import LocalDisk
+from tb_multiformat.files.local import LocalDisk
 from tests.support.logs import append, command, points, read, said, store_of, write
 
 LOG = "step,x\n1,0.5\n"

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tb_multiformat.formats.csv.format import Delimited
-from tb_multiformat.reading import source
 from tb_multiformat.reading.cache import Cache
+from tb_multiformat.store import scheduler
 from tests.support.corpus import CASES, stage
 from tests.support.logs import append, csv_text, everything, points, said, store_of, tree, write
 
@@ -22,13 +22,13 @@ def cache(tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The names of the folders whose files get parsed."""
-    names, parse = [], source.read_file
+    names, parse = [], scheduler.read_file
 
     def counted(self, *arguments):
         names.append(self.path.split("/")[-2])
         return parse(self, *arguments)
 
-    monkeypatch.setattr(source, "read_file", counted)
+    monkeypatch.setattr(scheduler, "read_file", counted)
     return names
 
 

@@ -116,6 +116,7 @@ def test_an_idle_reload_changes_nothing(logs):
 
 def test_runs_are_read_newest_first_and_published_meanwhile(logs, monkeypatch):
     monkeypatch.setattr("tb_multiformat.store.store._PUBLISH_SECONDS", 0)
+    monkeypatch.setattr("tb_multiformat.store.scheduler._SLICE_SECONDS", 0)
     for age, run in enumerate("bca"):
         os.utime(write(logs, {f"{run}/log.csv": LOG}) / run / "log.csv", (1e9 - age,) * 2)
     store, seen = store_of(logs), []
@@ -125,7 +126,7 @@ def test_runs_are_read_newest_first_and_published_meanwhile(logs, monkeypatch):
         time.sleep(0.2)  # Publishing takes only a small share of the time.
 
     store.reload(report=report)
-    assert [names for names in seen if names] == ["b", "bc"]
+    assert [names for names in seen if names] == ["b", "bc", "abc"]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tb_multiformat.files.disks import LocalDisk
+from tb_multiformat.files.local import LocalDisk
 from tests.support.logs import append, csv_text, points, said, store_of, write
 
 

@@ -31,6 +31,8 @@ from tb_multiformat.store.store import Entry, Store
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 """At Python's default, collecting takes a tenth of a large sweep's load and of each request."""
+_THREAD_SWITCH_SECONDS = 0.001
+"""At the default, each system call of a small read waits 5 ms behind a large parse."""
 
 
 def entries_of(logdir: str | None, spec: str | None) -> list[Entry]:
@@ -67,6 +69,7 @@ class Launch:
         )
         if is_command:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), scope)
         self._follower = Follower(self._store, self._interval)
         self._follower.start()

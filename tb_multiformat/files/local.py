@@ -1,0 +1,75 @@
+"""The local file system."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import stat
+import time
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from tb_multiformat.files.disk import Disk, Kind, Stamp
+
+_FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+
+
+class LocalDisk:
+    """Asks the operating system every time, and so holds no state."""
+
+    is_local = True
+
+    def refresh(self) -> None:
+        pass
+
+    def list(self, path: str) -> dict[str, Kind]:
+        with os.scandir(path) as entries:
+            return {
+                entry.name: Kind.FILE if entry.is_file(follow_symlinks=False) else _kind(entry)
+                for entry in entries
+            }
+
+    def stamp(self, path: str) -> Stamp | None:
+        try:
+            facts = os.stat(path)
+        except (OSError, ValueError):
+            return None
+        return Stamp(facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
+
+    def open(self, path: str) -> BinaryIO:
+        # Without O_NONBLOCK, opening a pipe waits for its writer.
+        flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+        descriptor = os.open(path, flags)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise OSError(errno.EINVAL, "not a regular file")
+        return open(descriptor, "rb", buffering=io.DEFAULT_BUFFER_SIZE)
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path).replace(os.sep, "/")
+
+    def may_change_unseen(self, stamp: Stamp) -> bool:
+        tick = _FINE_TICK_NS if stamp.changed_ns % 1_000_000_000 else _COARSE_TICK_NS
+        return abs(time.time_ns() - stamp.changed_ns) < tick
+
+    def portable(self, paths: Sequence[str]) -> Disk:
+        return LocalDisk()
+
+
+def read_range(path: str, start: int, length: int) -> bytes:
+    with LocalDisk().open(path) as file:
+        file.seek(start)
+        return file.read(length)
+
+
+def _kind(entry: os.DirEntry[str]) -> Kind:
+    if entry.is_dir(follow_symlinks=False):
+        return Kind.FOLDER
+    try:
+        mode = entry.stat().st_mode
+    except OSError:
+        return Kind.BROKEN_LINK
+    if stat.S_ISDIR(mode):
+        return Kind.LINKED_FOLDER
+    return Kind.LINKED_FILE if stat.S_ISREG(mode) else Kind.SPECIAL

@@ -1,0 +1,66 @@
+"""Reads files in a worker, and turns the worker's death into the guilty file's notice."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, wait
+from dataclasses import replace
+from functools import partial
+
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
+from tb_multiformat.reading.read import failure, read_file
+from tb_multiformat.reading.workers.pool import WorkerDiedError, shared_pool
+
+Read = tuple[ReadRequest, ParsedFile | None]
+"""The arguments of `read_file`."""
+
+BASE_SECONDS = 30.0
+_SLOWEST_BYTES_PER_SECOND = 500_000
+_CHECK_SECONDS = 0.1
+
+
+def read_in_worker(reads: Sequence[Read], stop: threading.Event) -> list[ParsedFile]:
+    """One answer for each read. Raises `CancelledError` once `stop` is set."""
+    try:
+        return try_in_worker(reads, stop)
+    except WorkerDiedError as error:
+        if len(reads) > 1:  # Alone, each file shows whether it is to blame.
+            return [read_in_worker([read], stop)[0] for read in reads]
+        return [_death(reads[0][0], error)]
+    except CancelledError:
+        raise
+    except Exception as error:  # noqa: BLE001 - no worker starts, or a plugin does not pickle
+        if len(reads) > 1 and not isinstance(error, OSError):
+            return [read_in_worker([read], stop)[0] for read in reads]
+        return [failure(error) for _ in reads]
+
+
+def try_in_worker(reads: Sequence[Read], stop: threading.Event) -> list[ParsedFile]:
+    """As `read_in_worker`, but raises whatever goes wrong around the reading."""
+    portable = [_portable(*read) for read in reads]
+    size = sum(s.size for r, _ in reads for s in (r.stamp, *r.companion_stamps) if s)
+    seconds = BASE_SECONDS + size / _SLOWEST_BYTES_PER_SECOND
+    future = shared_pool().submit_within(seconds, partial(_read_all, portable))
+    while not wait([future], _CHECK_SECONDS).done:
+        if stop.is_set() and future.cancel():
+            break
+    return future.result()
+
+
+def _portable(request: ReadRequest, previous: ParsedFile | None) -> Read:
+    companions = request.format.companions if request.format else ()
+    disk = request.disk.portable([request.path + suffix for suffix in ("", *companions)])
+    return replace(request, disk=disk), previous if previous and previous.tail else None
+
+
+def _read_all(reads: Sequence[Read]) -> list[ParsedFile]:
+    return [read_file(*read) for read in reads]
+
+
+def _death(request: ReadRequest, error: WorkerDiedError) -> ParsedFile:
+    names = " or ".join(form.name for form in request.formats)
+    remedy = "it is probably damaged; it will be read again when it changes"
+    notice = Notice(f"the {names} reader {error}", remedy, kind="reader-died")
+    return ParsedFile(notices=[notice], outcome=Outcome.FAILED)

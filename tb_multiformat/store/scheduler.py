@@ -1,0 +1,259 @@
+"""Decides where and when each source is read, so that no file waits behind a slower one.
+
+One thread at a time calls it, and only that thread touches the sources. Other threads and
+workers get a request and give back an answer.
+"""
+
+from __future__ import annotations
+
+import enum
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tb_multiformat.files.interruptible import InterruptibleDisk
+from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.reading.parsed import ParsedFile, Stamps
+from tb_multiformat.reading.read import read_file
+from tb_multiformat.reading.source import Source, State
+from tb_multiformat.reading.workers.pool import shared_pool, usable_cores
+from tb_multiformat.reading.workers.reads import Read, read_in_worker, try_in_worker
+
+WORTH_HELP = 500
+"""This many small logs take as long to parse as a worker takes to start."""
+
+_SMALL_BYTES = 256 << 10
+"""Smaller files spend their time in Python, where threads only get in each other's way."""
+_HUGE_DOCUMENT_BYTES = 32 << 20
+"""A document is parsed in one native call, which holds up every other thread meanwhile."""
+_GZIP_RATIO = 20
+_MOST_AT_ONCE = 4
+_BATCH_FILES = 32
+_BATCH_BYTES = 2 << 20
+_SLICE_SECONDS = 0.05
+_STOP_SECONDS = 1.0
+
+
+class Lane(enum.Enum):
+    """A queue of sources that are read in the same way, and in about the same time."""
+
+    INLINE = enum.auto()
+    """Small local files, read by the scheduler's own thread."""
+    QUICK_THREAD = enum.auto()
+    """Appends to large files, and small remote files."""
+    SLOW_THREAD = enum.auto()
+    QUICK_WORKER = enum.auto()
+    SLOW_WORKER = enum.auto()
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Sources that one thread is reading, by itself or through a worker."""
+
+    lane: Lane
+    sources: list[Source]
+    reads: list[Read]
+
+
+class Scheduler:
+    """The sources that need reading, from `add` until their answers are in."""
+
+    def __init__(self, on_answer: Callable[[], None], *, has_helpers: bool) -> None:
+        """`on_answer` is called from any thread when `advance` has something to collect."""
+        self.finished = 0
+        """How many sources have been read since there was last nothing to do."""
+        self.unsettled: set[Source] = set()
+        self._on_answer = on_answer
+        self._most_at_once = min(_MOST_AT_ONCE, usable_cores())
+        self._helpers = self._most_at_once - 1 if has_helpers else 0
+        self._is_helped = False
+        self._queues: dict[Lane, OrderedDict[Source, Stamps]] = {x: OrderedDict() for x in Lane}
+        self._queued: set[Source] = set()
+        self._deferred: set[Source] = set()
+        """Resting or being read. They are looked at again afterwards."""
+        self._running: dict[Future[list[ParsedFile]], _Batch] = {}
+        self._stop = threading.Event()
+        self._found = {True: 0, False: 0}
+
+    @property
+    def unfinished(self) -> int:
+        return len(self._queued) + sum(len(batch.sources) for batch in self._running.values())
+
+    @property
+    def has_inline_work(self) -> bool:
+        return bool(self._queues[Lane.INLINE])
+
+    @property
+    def has_deferred(self) -> bool:
+        return bool(self._deferred)
+
+    def prefetch(self, source: Source) -> None:
+        """Called during the scan, so that the workers have started by its end."""
+        is_native = source.needs_worker
+        found = self._found[is_native] = self._found[is_native] + 1
+        if found == WORTH_HELP:
+            count = self._most_at_once if is_native else self._helpers
+        else:
+            count = int(is_native and found == 1)
+        if count and not source.is_cached and (is_native or source.is_local):
+            parser = [] if is_native else ["pyarrow.compute"]
+            shared_pool().prestart(count, [try_in_worker.__module__, *parser])
+
+    def add(self, sources: Iterable[Source], *, may_rest: bool) -> None:
+        """Queues those that changed, newest first and ahead of whatever was queued before."""
+        if not self.unfinished:
+            self._is_helped = False
+        now, changed = time.monotonic(), []
+        candidates, self._deferred = self._deferred.union(sources) - self._queued, set()
+        for source in candidates:
+            if source.state is State.READING:
+                self._deferred.add(source)
+            elif (stamps := source.pending_stamps()) is None:
+                continue
+            elif may_rest and source.rests_until > now:
+                self._deferred.add(source)
+            else:
+                changed.append((source, stamps))
+        if changed and not self.unfinished:
+            self.finished = 0
+        changed.sort(key=lambda each: (-each[1][0].modified_ns if each[1][0] else 0, each[0].path))
+        for source, stamps in reversed(changed):
+            self._enqueue(_lane_of(source, stamps), source, stamps)
+
+    def _enqueue(self, lane: Lane, source: Source, stamps: Stamps) -> None:
+        self._queues[lane][source] = stamps
+        self._queues[lane].move_to_end(source, last=False)
+        self._queued.add(source)
+
+    def advance(self) -> int:
+        """Collects answers, starts reads, and reads small files for a moment. Gives how many."""
+        before, until = self.finished, time.monotonic() + _SLICE_SECONDS
+        for future in [future for future in self._running if future.done()]:
+            self._collect(future)
+        for lane in Lane:
+            self._fill(lane)
+        while self.has_inline_work:
+            if begun := self._begin_next(Lane.INLINE):
+                self._finish(begun[0], begun[1], read_file(*begun[1]))
+            if time.monotonic() >= until or any(future.done() for future in self._running):
+                break
+        return self.finished - before
+
+    def wait(self, seconds: float) -> None:
+        """Until `advance` has something to do."""
+        if not self.has_inline_work:
+            wait(self._running, seconds, FIRST_COMPLETED)
+
+    def stop(self) -> None:
+        """Cuts short the reads under way. Any thread may call it."""
+        self._stop.set()
+        # A thread that is inside a native library when the interpreter ends can abort it.
+        wait(list(self._running), _STOP_SECONDS)
+
+    def resume(self) -> None:
+        for batch in self._running.values():
+            for source in batch.sources:
+                source.abandon()
+        self._running, self._stop = {}, threading.Event()
+
+    def _fill(self, lane: Lane) -> None:
+        queue, room = self._queues[lane], self._most_at_once
+        if lane is Lane.INLINE:  # Workers help with a large sweep, from the far end.
+            unread = len(queue) >= WORTH_HELP and not next(reversed(queue)).is_cached
+            self._is_helped |= unread
+            room = self._helpers if self._is_helped and len(queue) > WORTH_HELP // 8 else 0
+        room -= sum(batch.lane is lane for batch in self._running.values())
+        for _ in range(room):
+            if (batch := self._next_batch(lane)).reads:
+                self._start(batch)
+
+    def _next_batch(self, lane: Lane) -> _Batch:
+        batch, size = _Batch(lane, [], []), 0
+        most = _BATCH_FILES if lane in (Lane.INLINE, Lane.QUICK_WORKER) else 1
+        while self._queues[lane] and len(batch.reads) < most and size < _BATCH_BYTES:
+            if begun := self._begin_next(lane, last=lane is Lane.INLINE):
+                batch.sources.append(begun[0])
+                batch.reads.append(begun[1])
+                # A remote file is fetched first, which is better done side by side.
+                size += begun[1][0].stamp.size if begun[0].is_local else _BATCH_BYTES
+        return batch
+
+    def _begin_next(self, lane: Lane, *, last: bool = False) -> tuple[Source, Read] | None:
+        source, stamps = self._queues[lane].popitem(last)
+        self._queued.remove(source)
+        if request := source.begin(stamps):
+            return source, (request, source.parsed)
+        self.finished += 1
+        self.unsettled.discard(source)
+        return None
+
+    def _start(self, batch: _Batch) -> None:
+        future: Future[list[ParsedFile]] = Future()
+        self._running[future], stop = batch, self._stop
+
+        def run() -> None:
+            try:
+                future.set_result(_read_batch(batch, stop))
+            except BaseException as error:  # noqa: BLE001 - it is the future's to raise
+                future.set_exception(error)
+            self._on_answer()
+
+        threading.Thread(target=run, name="tb-multiformat-read", daemon=True).start()
+
+    def _collect(self, future: Future[list[ParsedFile]]) -> None:
+        batch = self._running.pop(future)
+        if future.exception() is None and not self._stop.is_set():
+            for each in zip(batch.sources, batch.reads, future.result(), strict=True):
+                self._finish(*each)
+            return
+        for source in batch.sources:
+            source.abandon()
+        if batch.lane is Lane.INLINE:  # A helper that fails costs no more than its help.
+            self._helpers = 0
+            for source in batch.sources:
+                self._enqueue(batch.lane, source, source.stamps)
+        elif not self._stop.is_set():
+            future.result()
+
+    def _finish(self, source: Source, read: Read, answer: ParsedFile) -> None:
+        source.finish(read[0], answer)
+        self.finished += 1
+        if source.state is State.SETTLED:
+            self.unsettled.discard(source)
+        else:
+            self.unsettled.add(source)
+
+
+def _lane_of(source: Source, stamps: Stamps) -> Lane:
+    size = sum(stamp.size for stamp in stamps if stamp)
+    size *= _GZIP_RATIO if source.path.lower().endswith(".gz") else 1
+    is_small = size < _SMALL_BYTES
+    is_quick = is_small or source.parsed.tail is not None
+    is_document = not all(isinstance(form, LineFormat) for form in source.formats)
+    is_huge = size >= _HUGE_DOCUMENT_BYTES and is_document and source.is_local and not is_quick
+    if source.needs_worker or is_huge:
+        return Lane.QUICK_WORKER if is_quick else Lane.SLOW_WORKER
+    if is_small and source.is_local:
+        return Lane.INLINE
+    return Lane.QUICK_THREAD if is_quick else Lane.SLOW_THREAD
+
+
+def _read_batch(batch: _Batch, stop: threading.Event) -> list[ParsedFile]:
+    if batch.lane is Lane.INLINE:
+        return try_in_worker(batch.reads, stop)
+    if batch.sources[0].needs_worker:
+        return read_in_worker(batch.reads, stop)
+    if batch.lane is Lane.SLOW_WORKER:
+        try:
+            return try_in_worker(batch.reads, stop)
+        except CancelledError:
+            raise
+        except Exception:  # noqa: BLE001, S110 - a plugin that asks for no worker need not pickle
+            pass
+    [(request, previous)] = batch.reads
+    disk: Any = InterruptibleDisk(request.disk, stop)
+    return [read_file(replace(request, disk=disk), previous)]
