@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from tb_multiformat.model.column import Column, join_columns
 from tb_multiformat.model.notice import UnreadableError
 from tb_multiformat.model.series import Mask
-from tb_multiformat.model.table import Column, join_columns
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -58,11 +59,11 @@ def _convert(array: Any, from_cells: Callable[[list[Any]], Column]) -> Column:
     types = pyarrow().types
     if types.is_timestamp(kind) or types.is_duration(kind):
         ticks = _numbers(array, "int64")
-        return Column(ticks.numbers / _PER_SECOND[kind.unit], ticks.is_number)
+        return replace(ticks, values=ticks.values / _PER_SECOND[kind.unit])
     if types.is_dictionary(kind):
-        words = from_cells([*array.dictionary.to_pylist(), None])
-        places = _convert(array.indices, from_cells).numbers
-        return words.take(np.nan_to_num(places, nan=-1).astype(np.int64))
+        places = _convert(array.indices, from_cells)
+        words = from_cells(array.dictionary.to_pylist()).take(places.values.astype(np.int64))
+        return words.spread(places.filled_rows, places.length)
     return from_cells(array.to_pylist())
 
 
@@ -71,7 +72,7 @@ def _numbers(array: Any, dtype: str) -> Column:
     start, length = array.offset, len(array)
     numbers = np.frombuffer(data, dtype, start + length)[start:].astype(np.float64)
     if not array.null_count:
-        return Column(numbers)
+        return Column.of_numbers(numbers)
     bits = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
     valid: Mask = bits[start : start + length].view(bool)
-    return Column(np.where(valid, numbers, np.nan), valid)
+    return Column.of_numbers(numbers, valid)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tb_multiformat.formats.arrow import pyarrow
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.series import Floats, Ints, Mask
-from tb_multiformat.model.table import Column
 
 _NUMBER_BYTES = b"0123456789.eE+-"
 _JSON_VALUE = re.compile(rb"(?<=: )[\w.+-]+|(?<=:)[\w.+-]+")
@@ -37,10 +37,8 @@ def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column
         return None
     columns = numbers.reshape(-1, width).T.copy()
     if not cells.null_count:
-        return [*map(Column, columns)]
-    masks = filled.reshape(-1, width).T.copy()
-    columns[~masks] = np.nan
-    return [Column(c, None if mask.all() else mask) for c, mask in zip(columns, masks, strict=True)]
+        return [*map(Column.of_numbers, columns)]
+    return [*map(Column.of_numbers, columns, filled.reshape(-1, width).T.copy())]
 
 
 class _Template(NamedTuple):
@@ -87,7 +85,7 @@ def json_columns(block: bytes) -> dict[str, Column] | None:
     if (numbers := _numbers(_strings(block, offsets, is_value))) is None:
         return None
     columns = numbers[1::2].reshape(rows, width).T.copy()
-    return dict(zip(line.names, map(Column, columns), strict=True))
+    return dict(zip(line.names, map(Column.of_numbers, columns), strict=True))
 
 
 def _joined(cells: Any) -> bytes:

@@ -12,8 +12,9 @@ import numpy as np
 from tb_multiformat.formats.arrow import flat_columns, pyarrow, to_column
 from tb_multiformat.formats.base import Format, ReadContext
 from tb_multiformat.model import limits
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import NotALogError, Notice
-from tb_multiformat.model.table import INDEX, Column, Table
+from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.model.tree import Frame, Tree
 
 _UNNAMED_INDEX = "__index_level_0__"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tb_multiformat.formats.lines import count_lines
 from tb_multiformat.model.notice import Notice, UnreadableError, set_in_settings
 
 _CAUSE = "is not UTF-8 text"
@@ -18,11 +19,11 @@ def decode(data: bytes) -> str:
 
 def decode_lines(data: bytes, first_line: int) -> tuple[str, list[Notice]]:
     """For a log, where a bad byte spoils only its own cell."""
-    text = data.decode("utf-8-sig", "replace")
+    text = data.decode("utf-8", "replace").replace("\ufeff", "")  # Each appending job adds one.
     if (at := text.find("\ufffd")) < 0:
         return text, []
-    line = first_line + text.count("\n", 0, at)
-    return text, [Notice(_CAUSE, _REMEDY, line=line, count=text.count("\ufffd"))]
+    line, count = first_line + count_lines(text[:at].encode()), text.count("\ufffd")
+    return text, [Notice(_CAUSE, _REMEDY, line=line, count=count, kind="not-utf8")]
 
 
 def not_utf8() -> UnreadableError:

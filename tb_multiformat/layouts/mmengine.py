@@ -22,23 +22,19 @@ class Scalars(JsonLines):
 
     name = "mmengine"
 
-    def decode(
-        self, block: bytes, dialect: JsonDialect, line: int
-    ) -> tuple[Table, JsonDialect, int]:
-        table, dialect, line = super().decode(block, dialect, line)
-        training = np.zeros(table.rows, bool)
-        for name in table.columns.keys() & _SIGNS_OF_TRAINING:
-            training |= table.columns[name].filled
-        rows = np.flatnonzero(training)
+    def decode(self, block: bytes, dialect: JsonDialect, line: int) -> tuple[Table, JsonDialect]:
+        table, dialect = super().decode(block, dialect, line)
+        training = np.logical_or.reduce([table.column(name).filled for name in _SIGNS_OF_TRAINING])
         columns = {
-            name: column.take(rows).spread(rows, table.rows) if name in _TIMINGS else column
+            name: column.keep(training[column.filled_rows]) if name in _TIMINGS else column
             for name, column in table.columns.items()
         }
-        kept = {name: column for name, column in columns.items() if not column.is_empty}
-        return replace(table, columns=kept), dialect, line
+        return replace(table, columns=columns), dialect
 
 
 class MMEngine(Layout):
+    """A work folder with `vis_data/scalars.json`, whose event files join the same run."""
+
     name = "mmengine"
     rank = -41
 

@@ -14,10 +14,10 @@ from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.plain import read_hparams
 from tb_multiformat.model import limits
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, Status, printable, status_named
 from tb_multiformat.model.series import Series
-from tb_multiformat.model.table import Column
 from tb_multiformat.tables.times import utc_seconds
 
 _OWN_FILES = frozenset({"run.json", "config.json", "info.json", "metrics.json", "cout.txt"})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -16,6 +17,7 @@ _COMMA_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
 _DOT_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _FRACTION = re.compile(r"[+-]?(?:[1-9][\d., ]*|\d*)([.,])\d+(?:[eE][+-]?\d+)?")
+_NAN_WITH_PAYLOAD = re.compile(r"[+-]?nan\(\w*\)", re.IGNORECASE)  # As C prints it: `-nan(ind)`.
 _LIST = re.compile(r"\"?[\[(]([^\[\]]*)[\])]\"?")
 _LIST_ITEM = re.compile(r"[\w.]+\([^()]*\)|[^\s,;]+")
 
@@ -45,6 +47,8 @@ def _number(text: str, decimal: str) -> float | None:
             return float(text)
         except ValueError:
             pass
+    if _NAN_WITH_PAYLOAD.fullmatch(text):
+        return math.nan
     text = text.replace("\u2212", "-")
     if _SPACE_GROUPED.fullmatch(text):
         text = re.sub(r"[^\d.,+-]", "", text)

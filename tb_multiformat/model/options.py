@@ -34,6 +34,8 @@ class ReadOptions:
     fills_only: bool = False
     media_key: str | None = None
     """An object that has this key describes an image or the like, and is left out."""
+    start_key: str | None = None
+    """The hparam that holds the job's start time, to which a column of elapsed time is added."""
     stem: str = ""
     """The file's name less its ending, which names values that have no name of their own."""
 

@@ -51,6 +51,19 @@ class Series:
     def times(self) -> Floats:
         return np.broadcast_to(self.wall_times, self.steps.shape)
 
+    @property
+    def places(self) -> Ints:
+        """Where each point stands in the whole series; evenly spread, where a merge lost that."""
+        if self.positions is None:
+            return np.linspace(0, self.count - 1, len(self.steps)).round().astype(np.int64)
+        places: Ints = self.positions - self.positions[0]
+        return places
+
+    def at_time(self, wall_time: float) -> Series:
+        """The same sample, with one time for every point."""
+        sample = self.omitted, self.positions, self.stride
+        return Series(self.steps, self.values, wall_time, self.fills_only, *sample)
+
     def point(self, at: int) -> tuple[int, float, float]:
         """Step, wall time and value."""
         times = self.wall_times

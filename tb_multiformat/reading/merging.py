@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Hparam, Run
-from tb_multiformat.model.series import Series, concatenate, last_of_each_step
+from tb_multiformat.model.series import Floats, Series, concatenate, last_of_each_step
 from tb_multiformat.reading.sampling import thinned
 
 T = TypeVar("T")
@@ -72,10 +72,32 @@ def _merge_series(tag: str, rivals: list[Series], notices: list[Notice]) -> Seri
     winners = merged.values[np.searchsorted(merged.steps, joined.steps)]
     if not np.allclose(joined.values, winners, _SAME_TO_THE_DIGITS_PRINTED, 1e-4, equal_nan=True):
         cause = f"two logs of one run disagree on {tag!r}, and the longer one is shown"
-        notices.append(Notice(cause, "rename one, or exclude it in tb-multiformat.toml"))
+        remedy = "rename one, or exclude it in tb-multiformat.toml"
+        notices.append(Notice(cause, remedy, kind="logs-disagree", fields={"tag": tag}))
     if not any(series.omitted for series in rivals):
         return merged
-    # Samples cannot tell which omitted steps they share, so overlapping ones count as copies.
-    first, last = longest.steps[0], longest.steps[-1]
-    count = longest.count + sum(s.count for s in rivals if s.steps[0] > last or s.steps[-1] < first)
-    return replace(merged, omitted=max(count - len(merged.steps), 0))
+    return replace(merged, omitted=max(_count_steps(rivals) - len(merged.steps), 0))
+
+
+def _count_steps(samples: list[Series]) -> int:
+    """How many distinct steps the whole series have: exact where each is evenly spaced.
+
+    Between any two ends, the series with most points there stands for the others, but for
+    those whose steps fall between its own.
+    """
+    ends = np.unique([end for each in samples for end in (each.steps[0], each.steps[-1] + 1)])
+    spacings = {_spacing(each) for each in samples}
+    spacing = spacings.pop() if len(spacings) == 1 else 1
+    most: dict[int, Floats] = {}
+    for each in samples:
+        steps = np.append(each.steps, each.steps[-1] + 1)
+        before = np.interp(ends, steps, np.append(each.places, each.count))
+        counts, phase = np.diff(np.ceil(before.round(6))), int(each.steps[0]) % spacing
+        most[phase] = np.maximum(most.get(phase, counts), counts)
+    return int(sum(counts.sum() for counts in most.values()))
+
+
+def _spacing(series: Series) -> int:
+    """The distance between steps, or 1 if it varies."""
+    spacing, spare = divmod(int(series.steps[-1] - series.steps[0]), max(series.count - 1, 1))
+    return 1 if spare or not spacing or (np.diff(series.steps) % spacing).any() else spacing

@@ -49,6 +49,21 @@ def extended(
     return replace(sample, omitted=count - len(positions), positions=positions, stride=stride)
 
 
+def mirrored(series: Series) -> Series:
+    """A sample that was taken from the last point to the first, under negated steps, put right."""
+    turned = series.take(slice(None, None, -1))
+    if series.positions is None:
+        return replace(turned, steps=-turned.steps)
+    end = series.count + -series.count % series.stride  # Keeps the grid's points on the grid.
+    return replace(
+        series,
+        steps=-turned.steps,
+        values=turned.values,
+        wall_times=turned.wall_times,
+        positions=end - series.positions[::-1],
+    )
+
+
 def _choose_from_whole(values: Floats, start: int, stride: int) -> Ints:
     """Goes over every point of a log, so it reshapes rather than sorts or compares."""
     body, width = values[:-1], stride * _STRIDES_A_BUCKET

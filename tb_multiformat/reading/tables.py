@@ -13,7 +13,7 @@ from tb_multiformat.model.tree import Tree
 from tb_multiformat.reading import sampling
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
-from tb_multiformat.tables.interpret import interpret
+from tb_multiformat.reading.table_reader import read_table
 from tb_multiformat.tables.tree_screening import screen_any, screened_tables
 
 
@@ -33,7 +33,7 @@ def contents_of(
         screen_any(tables, job.options)
     steps = []
     for table in tables:
-        reading = interpret(table, job.options, job.stamp.modified)
+        reading = read_table([table], job.options, None, job.stamp.modified)
         runs += reading.runs
         notices += reading.notices
         steps.append(reading.step)

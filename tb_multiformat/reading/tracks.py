@@ -54,10 +54,10 @@ class Track:
         self._logged = self._repeated = 0
         self._has_fallen = False
 
-    def add(self, points: Series, *, known_to_rise: bool = False) -> None:
+    def add(self, points: Series) -> None:
         """`points` are in the order of the file."""
         goes_on = self._rewinds == "keep" or (
-            points.steps[0] > self._highest_step and (known_to_rise or rises(points.steps))
+            points.steps[0] > self._highest_step and rises(points.steps)
         )
         if self.needs_another_pass:
             if not goes_on:

@@ -1,8 +1,7 @@
-"""Rules that look at one column at a time, and so treat every part of a file alike."""
+"""Rules that look at one cell at a time, and so treat every part of a file alike."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -10,26 +9,43 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from tb_multiformat.model.cells import read_cell, read_list
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice, set_in_settings
-from tb_multiformat.model.table import Column, Table
-from tb_multiformat.tables.vocabulary import suggests_log
+from tb_multiformat.model.table import Table
 
 LONGEST_VECTOR = 16
-
-_SEPARATED_DIGITS = re.compile(r"[+-]?\d+(?:,\d+)+")
-_NUMBER_WITH_UNIT = re.compile(r"[$€£]?\s?[+-]?\d[\d.,]*\s?(?:[^\d\s:]{0,3}|/\d+)")
+"""The most values that one step may hold under one name."""
 
 
 def drop_columns(table: Table, patterns: tuple[str, ...]) -> Table:
-    """Those that the settings name, and objects with a `_type`, which describe media."""
-    media = tuple(name.removesuffix("_type") for name in table.columns if name.endswith("/_type"))
-    if not media and not patterns:
+    if not patterns:
         return table
     return table.without(
         name
         for name in table.columns
-        if name.startswith(media) or name in patterns or any(fnmatchcase(name, p) for p in patterns)
+        if name in patterns or any(fnmatchcase(name, pattern) for pattern in patterns)
     )
+
+
+def drop_media(table: Table, key: str | None) -> Table:
+    """Leaves out the objects that have this key, which describe an image or the like."""
+    marks = [name for name in table.columns if name.endswith(f"/{key}")] if key else []
+    if not marks:
+        return table
+    objects = tuple(name.removesuffix(key or "") for name in marks)
+    notices = [
+        Notice(
+            f"skipped {name[:-1]!r}, which is media and no number",
+            level="skipped",
+            count=len(table.columns[mark].values),
+            kind="media",
+            fields={"column": name[:-1]},
+        )
+        for mark, name in zip(marks, objects, strict=True)
+        if not table.columns[mark].is_empty
+    ]
+    kept = table.without(name for name in table.columns if name.startswith(objects))
+    return replace(kept, notices=[*table.notices, *notices])
 
 
 def read_text_cells(table: Table) -> tuple[Table, list[Notice]]:
@@ -40,7 +56,7 @@ def read_text_cells(table: Table) -> tuple[Table, list[Notice]]:
     columns: dict[str, Column] = {}
     for name, column in table.columns.items():
         columns.update(_expand_lists(name, _read_percentages(name, column, notices), notices))
-    return replace(table, columns={n: c for n, c in columns.items() if not c.is_empty}), notices
+    return replace(table, columns=columns), notices
 
 
 def _read_percentages(name: str, column: Column, notices: list[Notice]) -> Column:
@@ -51,14 +67,13 @@ def _read_percentages(name: str, column: Column, notices: list[Notice]) -> Colum
         for word in column.words
     ]
     percent = Column.of([*(m if isinstance(m, float) else None for m in meanings), None])
-    percent = percent.take(column.codes)
-    found = percent.number_mask
-    if found.any():
+    found, numbers = percent.filled[column.codes], percent.numbers[column.codes]
+    if count := int(found.sum()):
         cause = f"charted the percentages of {name!r} as written, not divided by 100"
-        notices.append(Notice(cause, level="guessed", count=int(found.sum())))
-    numbers = np.where(found, percent.numbers, column.numbers)
-    codes = np.where(found, -1, column.codes)
-    return Column(numbers, column.number_mask | found, codes, column.words)
+        fields = {"column": name}
+        notices.append(Notice(cause, level="guessed", count=count, kind="percent", fields=fields))
+    values, codes = np.where(found, numbers, column.values), np.where(found, -1, column.codes)
+    return replace(column, values=values, codes=codes).take(slice(None))  # Sheds unused words.
 
 
 def _expand_lists(name: str, column: Column, notices: list[Notice]) -> Iterator[tuple[str, Column]]:
@@ -67,41 +82,15 @@ def _expand_lists(name: str, column: Column, notices: list[Notice]) -> Iterator[
         yield name, column
         return
     lengths = np.array([*(len(items or ()) for items in lists), 0])[column.codes]
-    yield name, replace(column, codes=np.where(lengths > 0, -1, column.codes))
-    if too_long := int(np.count_nonzero(lengths > LONGEST_VECTOR)):
+    yield name, column.keep(lengths == 0)
+    if count := int(np.count_nonzero(lengths > LONGEST_VECTOR)):
         cause = f"skipped a list of more than {LONGEST_VECTOR} numbers in {name!r}"
-        notices.append(Notice(cause, set_in_settings("drop"), count=too_long))
+        remedy, fields = set_in_settings("drop"), {"column": name}
+        notices.append(Notice(cause, remedy, count=count, kind="long-list", fields=fields))
     short = [items if items and len(items) <= LONGEST_VECTOR else [] for items in lists]
     for place in range(max(map(len, short))):
-        cells = [items[place] if place < len(items) else None for items in short]
-        yield f"{name}/{place}", Column.of([*cells, None]).take(column.codes)
-
-
-def unread_cells(table: Table, name: str, *, numeric: bool) -> Notice | None:
-    """Text among numbers, or text that looks meant as a number."""
-    column = table.columns[name]
-    if column.codes is None:
-        return None
-    suspect = [
-        numeric
-        or bool(_SEPARATED_DIGITS.fullmatch(word))
-        or (suggests_log(name) and bool(_NUMBER_WITH_UNIT.fullmatch(word)))
-        for word in column.words
-    ]
-    rows = np.flatnonzero(np.array([*suspect, False])[column.codes])
-    if not len(rows):
-        return None
-    example = column.words[column.codes[rows[0]]]
-    cause, remedy = f"skipped a cell of {name!r} that is not a number", ""
-    if _SEPARATED_DIGITS.fullmatch(example):
-        cause = f"skipped a cell of {name!r} whose comma may mark decimals or thousands"
-        remedy = set_in_settings("decimal")
-    return Notice(cause, remedy, line=table.line_of(rows[0]), count=len(rows), example=example)
-
-
-def stray_numbers(table: Table, name: str) -> Notice | None:
-    """Numbers in a metric's column that is mostly text."""
-    count = int(np.count_nonzero(table.columns[name].number_mask))
-    if not count or not suggests_log(name):
-        return None
-    return Notice(f"skipped a number in {name!r}, which holds mostly text", count=count)
+        by_word = Column.of(
+            [*(items[place] if place < len(items) else None for items in short), None]
+        )
+        cells = by_word.take(column.codes % by_word.length)
+        yield f"{name}/{place}", cells.spread(column.filled_rows, column.length)

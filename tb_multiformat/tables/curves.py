@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import ancestors, join
 from tb_multiformat.model.series import Floats
-from tb_multiformat.model.table import INDEX, Column, Table
+from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.model.tree import Array, Frame
 from tb_multiformat.tables import records
 from tb_multiformat.tables.vocabulary import (

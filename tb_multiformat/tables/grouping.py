@@ -18,32 +18,28 @@ def combine(codings: Iterable[Ints], rows: int) -> Ints:
     return combined
 
 
-def groups(table: Table, names: Sequence[str]) -> Iterator[tuple[dict[str, str], Ints | None]]:
-    """Each combination of cells in the named columns, with its rows; None stands for all rows."""
+def rows_by_code(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct code, with the places that have it, in order."""
+    order = np.argsort(codes, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else ():
+        yield int(codes[rows[0]]), rows
+
+
+def groups(table: Table, names: Sequence[str]) -> Iterator[tuple[dict[str, str], Ints | slice]]:
+    """Each combination of cells in the named columns, with its rows."""
     labelled = {name: table.columns[name].labels() for name in names if name in table.columns}
     if not labelled:
-        yield {}, None
+        yield {}, slice(None)
         return
-    combined = combine((codes for codes, _ in labelled.values()), table.rows)
-    order = np.argsort(combined, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(combined[order])) + 1):
-        cells = {
-            n: words[codes[rows[0]]]
-            for n, (codes, words) in labelled.items()
-            if codes[rows[0]] >= 0
-        }
-        yield cells, rows
+    for _, rows in rows_by_code(combine((codes for codes, _ in labelled.values()), table.rows)):
+        firsts = {name: codes[rows[0]] for name, (codes, _) in labelled.items()}
+        yield {name: labelled[name][1][code] for name, code in firsts.items() if code >= 0}, rows
 
 
 def kinds_of_rows(table: Table, tags: Iterable[str], lanes: Sequence[str]) -> Ints:
     """Rows are alike when they fill the same `tags` and agree in the `lanes` columns."""
-    present = [table.columns[name] for name in lanes if name in table.columns]
-    masks = [table.columns[tag].is_number for tag in tags if tag in table.columns]
-    sparse = [mask for mask in masks if mask is not None]
-    packed = (
-        sum((mask.astype(np.int64) << bit for bit, mask in enumerate(sparse[at : at + 30])), 0)
-        for at in range(0, len(sparse), 30)
-    )
-    return combine(
-        [*(column.labels()[0] for column in present), *map(np.asarray, packed)], table.rows
-    )
+    marks = np.zeros(table.rows, np.int64)
+    for tag in sorted(tags):
+        if (rows := table.columns[tag].only_numbers().rows) is not None:
+            marks[rows] = np.unique(marks[rows], return_inverse=True)[1] + marks.max() + 1
+    return combine([*(table.column(name).labels()[0] for name in lanes), marks], table.rows)

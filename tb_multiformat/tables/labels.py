@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.series import Floats, Ints
-from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.table import Table
 from tb_multiformat.tables.grouping import combine
 from tb_multiformat.tables.rewinds import survivors
 from tb_multiformat.tables.steps import is_constant
@@ -35,12 +36,12 @@ def split_column(table: Table) -> str | None:
     return None
 
 
-def long_columns(table: Table) -> list[str]:
+def long_columns(table: Table) -> tuple[str, ...]:
     """The name and value columns of a table with a row a point, or nothing."""
     text = [name for name, column in table.columns.items() if column.words]
     name = first_named([name for name in text if table.columns[name].balance < 0], TAG_COLUMNS)
     value = first_named(table.columns, VALUE_COLUMNS) if name else None
-    return [name, value] if name and value else []
+    return (name, value) if name and value else ()
 
 
 def is_run_column(name: str) -> bool:

@@ -1,29 +1,16 @@
-"""What happens when steps fail to rise: repeats, resumes, restarts and reversed files."""
+"""What it means when steps fail to rise: repeats, resumes and restarts."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 
-from tb_multiformat.model.options import Rewinds
-from tb_multiformat.model.series import Floats, Ints, Mask, Series, last_of_each_step
-
-
-class Ordered(NamedTuple):
-    series: Series
-    replaced: int = 0
-    """Points that a resume replaced."""
-    overwritten: int = 0
-    """Points that lost their step to another value."""
+from tb_multiformat.model.series import Floats, Ints, Mask, Series
 
 
 def rises(steps: Ints) -> bool:
     return bool((steps[1:] > steps[:-1]).all())
-
-
-def only_falls(steps: Ints) -> bool:
-    return bool(steps[0] > steps[-1] and (steps[1:] <= steps[:-1]).all())
 
 
 def survivors(steps: Ints) -> Mask:
@@ -36,41 +23,14 @@ def differ(first: Floats, second: Floats) -> Mask:
     return np.asarray((first != second) & ~(np.isnan(first) & np.isnan(second)))
 
 
-def put_in_order(series: Series, rewinds: Rewinds) -> Ordered:
-    """A repeated step takes its last value, and a fall replaces the points from there on."""
-    steps = series.steps
-    if rewinds == "keep" or rises(steps):
-        return Ordered(series)
-    if rewinds == "sort":
-        ordered = series.take(last_of_each_step(steps))
-        winners = ordered.values[np.searchsorted(ordered.steps, steps)]
-        return Ordered(ordered, 0, int(differ(series.values, winners).sum()))
-    repeats = steps[:-1] == steps[1:]
-    kept = survivors(steps)
-    replaced = int((~kept[:-1] & ~repeats).sum())
-    overwritten = int((repeats & differ(series.values[:-1], series.values[1:])).sum())
-    return Ordered(series.take(kept), replaced, overwritten)
-
-
-def pass_starts(steps: Ints, like_first: Mask) -> list[int]:
-    """The rows where the first row's step and tags come again after later steps."""
-    rows = np.flatnonzero(like_first)
-    theirs = steps[rows]
-    return [int(row) for row in rows[1:][(theirs[1:] == steps[0]) & (theirs[:-1] > steps[0])]]
-
-
-def starts_alike(first: dict[str, Series], second: dict[str, Series]) -> bool:
-    """Whether two passes agree for as long as both go on."""
-    for tag in first.keys() & second.keys():
-        one, other = first[tag], second[tag]
-        shared = min(one.count, other.count)
-        if not np.array_equal(one.steps[:shared], other.steps[:shared]):
+def only_repeats(earlier: Mapping[str, Series], last: Mapping[str, Series]) -> bool:
+    """Whether a pass is just the start of the last one, at every point that both samples hold."""
+    for tag, one in earlier.items():
+        if (other := last.get(tag)) is None or one.count > other.count:
             return False
-        if differ(one.values[:shared], other.values[:shared]).any():
+        _, ones, others = np.intersect1d(one.places, other.places, True, return_indices=True)
+        if (one.steps[ones] != other.steps[others]).any():
+            return False
+        if differ(one.values[ones], other.values[others]).any():
             return False
     return True
-
-
-def only_repeats(earlier: dict[str, Series], last: dict[str, Series]) -> bool:
-    within = all(tag in last and series.count <= last[tag].count for tag, series in earlier.items())
-    return within and starts_alike(earlier, last)

@@ -24,6 +24,7 @@ _ROWS_A_STEP_OF_PREDICTIONS = 3
 
 def screen(table: Table, options: ReadOptions) -> None:
     """Raises `NotALogError` with the reason."""
+    table = table.without_empty_columns()
     if not table.rows or not table.columns:
         raise NotALogError("it has no rows yet")
     if options.log or options.step is not None or table.known_log:
@@ -34,7 +35,7 @@ def screen(table: Table, options: ReadOptions) -> None:
     has_ids = not ID_COLUMNS.isdisjoint(map(plain, table.columns))
     if counters and not has_ids:
         return
-    head = table.take(slice(HEAD_ROWS))
+    head = table.take(slice(HEAD_ROWS)).without_empty_columns()
     if counters:
         if _holds_predictions(head):
             raise NotALogError("it has many rows a step, each with an id, as predictions do")

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from tb_multiformat.model import limits
 from tb_multiformat.model.cells import spell
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, join, status_named
 from tb_multiformat.model.series import Series
-from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.table import Table
 from tb_multiformat.tables.labels import long_columns, split_column
 from tb_multiformat.tables.vocabulary import (
     ELAPSED,
@@ -36,6 +37,17 @@ _CLOCK_TEXT = re.compile(r"\d+[:/-]\d+[\d:/.+\sTZ_-]*")
 _SIGNS_OF_A_RUN_LIST = frozenset({"state", "runtime", "created", "sweep"})
 
 
+@dataclass(frozen=True)
+class Trials:
+    """The columns of a table with a row a trial."""
+
+    column: str
+    """The one that names each trial."""
+    scores: tuple[str, ...]
+    settings: tuple[str, ...]
+    state: str | None
+
+
 def declared_trial_column(table: Table) -> str | None:
     """Optuna's `number` or W&B's `Name`, with another value on each row, beside scores."""
     name = first_named(table.columns, TRIAL_COLUMNS)
@@ -50,7 +62,7 @@ def declared_trial_column(table: Table) -> str | None:
     return name if any(map(_is_score, table.columns)) else None
 
 
-def trial_column(table: Table, options: ReadOptions) -> str | None:
+def _trial_column(table: Table, options: ReadOptions) -> str | None:
     if options.step is not None or options.labels is not None or table.known_log:
         return None
     if declared := declared_trial_column(table):
@@ -71,16 +83,16 @@ def _names_each_row(table: Table, name: str) -> bool:
 
 
 def _is_distinct(column: Column) -> bool:
-    return bool(column.filled.all()) and len(column.labels()[1]) == len(column.numbers)
+    return len(column.labels()[1]) == column.length
 
 
 def _is_score(name: str) -> bool:
     return not name.startswith(_PARAMS) and bool(_VALUE.fullmatch(plain(name)) or is_metric(name))
 
 
-def trials(table: Table, trial: str, wall_time: float) -> Iterator[Run]:
-    """A run for each row, with its scores at step 0 and the rest as hparams."""
-    limits.RUNS_PER_FILE.enforce(table.rows)
+def plan_trials(table: Table, options: ReadOptions) -> Trials | None:
+    if (trial := _trial_column(table, options)) is None:
+        return None
     others = [name for name in table.columns if name != trial and not is_unnamed(name)]
     numeric = [n for n in others if table.columns[n].balance >= 0 and not n.startswith(_PARAMS)]
     params = [name for name in others if name.startswith(_PARAMS)]
@@ -91,20 +103,28 @@ def trials(table: Table, trial: str, wall_time: float) -> Iterator[Run]:
     )
     state = first_named(others, sorted(STATE_COLUMNS))
     settings = params or [name for name in (trial, *others) if name not in scores]
-    step = np.zeros(1, np.int64)
-    for row in range(table.rows):
-        cells = {name: column.cell(row) for name, column in table.columns.items()}
-        label = cells[trial]
+    return Trials(trial, tuple(scores), tuple(settings), state)
+
+
+def trials(block: Table, plan: Trials) -> Iterator[Run]:
+    """A run for each row, with its scores at step 0 and the rest as hparams."""
+    step, prefix = np.zeros(1, np.int64), "name" if is_unnamed(plan.column) else plan.column
+    names = (plan.column, plan.state or "", *plan.scores, *plan.settings)
+    columns = {name: block.column(name) for name in names}
+    for row in range(block.rows):
+        cells = {name: column.cell(row) for name, column in columns.items()}
+        label = cells[plan.column]
         yield Run(
-            name=f"{'name' if is_unnamed(trial) else trial}="
-            f"{spell(label) if isinstance(label, float) else label}",
+            name=f"{prefix}={spell(label) if isinstance(label, float) else label}",
             series={
-                join(table.prefix, name): Series(step, np.array([cells[name]]), wall_time)
-                for name in scores
+                join(block.prefix, name): Series(step, np.array([cells[name]]), 0.0)
+                for name in plan.scores
                 if isinstance(cells[name], float)
             },
-            hparams=flatten_hparams({n.removeprefix(_PARAMS): whole(cells[n]) for n in settings}),
-            status=status_named(cells[state]) if state else None,
+            hparams=flatten_hparams(
+                {name.removeprefix(_PARAMS): whole(cells[name]) for name in plan.settings}
+            ),
+            status=status_named(cells[plan.state]) if plan.state else None,
         )
 
 

@@ -6,15 +6,16 @@ import contextlib
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.series import Floats, Mask
-from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.table import Table
 from tb_multiformat.tables.vocabulary import ELAPSED, TIMESTAMPS, first_named, plain
 
 ISO = "iso"
@@ -39,6 +40,8 @@ _FORMATS = (
 _LIKE_A_DATE = re.compile(r"\d{4}|\d+[/.-]\w+[/.-]\d+")
 _UTC_BY_NAME = re.compile(r" (?:UTC|GMT)$")
 _OFFSET = re.compile(r" [+-]\d\d:?\d\d$")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[/-](\d\d?)[/-]")
+_MONTHS = 12
 _WORDS_OF_EVIDENCE = 3
 
 
@@ -50,10 +53,38 @@ class Clock:
     per_second: float = 1.0
     origin: float = 0.0
     date_format: str | None = None
+    first_time: float = 0.0
+    """For the rows before any that has a time."""
 
 
-def choose_clock(table: Table, options: ReadOptions) -> tuple[Clock | None, list[Notice]]:
+def could_be_clock(name: str, options: ReadOptions) -> bool:
+    return plain(name) in TIMESTAMPS if options.time is None else name == options.time
+
+
+def kind_of_date(word: str) -> str:
+    """What a date shows about the order of day and month."""
+    if not (found := _DAY_AND_MONTH.match(word)):
+        return ""
+    first, second = int(found[1]), int(found[2])
+    if max(first, second) > _MONTHS:
+        return "day first" if first > second else "month first"
+    return "" if first == second else "either first"
+
+
+def choose_clock(
+    table: Table, options: ReadOptions, start_time: float | None
+) -> tuple[Clock | None, list[Notice]]:
     """A timestamp column, else a known start plus elapsed time."""
+    clock, notices = _find_clock(table, options, start_time)
+    if clock:
+        known = _times(table.columns[clock.column], clock)
+        clock = replace(clock, first_time=float(next(iter(known[np.isfinite(known)]), 0.0)))
+    return clock, notices
+
+
+def _find_clock(
+    table: Table, options: ReadOptions, start_time: float | None
+) -> tuple[Clock | None, list[Notice]]:
     if options.time is not None:
         candidates = [options.time] if options.time in table.columns else []
     else:
@@ -64,22 +95,25 @@ def choose_clock(table: Table, options: ReadOptions) -> tuple[Clock | None, list
         if clock := _timestamps(name, table.columns[name], options, notices):
             return clock, []
     elapsed = first_named(table.columns, ELAPSED) if options.time is None else None
-    if elapsed and table.start_time is not None:
-        return Clock(elapsed, origin=table.start_time), notices
+    if elapsed and start_time is not None:
+        return Clock(elapsed, origin=start_time), notices
     if options.time and not any(notice.level == "dropped" for notice in notices):
         cause = f"the time column {options.time!r} is missing or holds no dates"
-        notices.append(Notice(cause, correct_in_settings("time", options.time, table.columns)))
+        remedy = correct_in_settings("time", options.time, table.columns)
+        notices.append(Notice(cause, remedy, kind="wrong-time"))
     return None, notices
 
 
 def _timestamps(
     name: str, column: Column, options: ReadOptions, notices: list[Notice]
 ) -> Clock | None:
+    fields = {"column": name}
     if column.balance >= 0:
-        first = column.numbers[column.number_mask.argmax()]
+        first = column.only_numbers().values[0]
         if plain(name) != "time" and _EARLIEST_DAY < first < _LATEST_DAY:
             cause = f"charted {name!r} as numbers, which may be a spreadsheet's dates"
-            notices.append(Notice(cause, "if so, format them as dates and save again", "guessed"))
+            remedy = "if so, format them as dates and save again"
+            notices.append(Notice(cause, remedy, "guessed", kind="day-numbers", fields=fields))
         fitting = (unit for unit in _UNITS_PER_SECOND if _EARLIEST < first / unit < _LATEST)
         return next((Clock(name, unit) for unit in fitting), None)
     words = [word for word in column.words if options.date_format or _LIKE_A_DATE.search(word)]
@@ -90,7 +124,8 @@ def _timestamps(
         return Clock(name, date_format=formats[0])
     fault = "may have the day or the month first" if formats else "are in no known format"
     cause = f"the dates of {name!r} {fault}, so the file's time is used"
-    notices.append(Notice(cause, set_in_settings("date_format"), example=words[0]))
+    remedy = set_in_settings("date_format")
+    notices.append(Notice(cause, remedy, example=words[0], kind="unclear-dates", fields=fields))
     return None
 
 
@@ -125,14 +160,8 @@ def parse_date(word: str, date_format: str) -> float:
 
 def wall_times(table: Table, clock: Clock, latest: float | None) -> tuple[Floats, list[Notice]]:
     """A row without a time takes the latest one."""
-    column = table.columns.get(clock.column) or Column.empty(table.rows)
-    if clock.date_format and column.codes is not None:
-        dates = [parse_date(word, clock.date_format) for word in column.words]
-        times = np.array([*dates, np.nan])[column.codes]
-    elif clock.date_format:
-        times = np.full(table.rows, np.nan)
-    else:
-        times = clock.origin + column.numbers / clock.per_second
+    column = table.column(clock.column)
+    times = _times(column, clock)
     known = np.isfinite(times)
     if known.all():
         return times, []
@@ -141,10 +170,19 @@ def wall_times(table: Table, clock: Clock, latest: float | None) -> tuple[Floats
         cause = f"gave the latest time to a row whose {clock.column!r} is not a time"
         line, example = table.line_of(bad[0]), str(column.cell(bad[0]))
         remedy = set_in_settings("date_format")
-        notices.append(Notice(cause, remedy, line=line, count=len(bad), example=example))
-    if latest is None:
-        latest = float(times[known.argmax()]) if known.any() else 0.0
-    return fill_forward(times, known, latest), notices
+        notices.append(
+            Notice(cause, remedy, line=line, count=len(bad), example=example, kind="bad-time")
+        )
+    return fill_forward(times, known, clock.first_time if latest is None else latest), notices
+
+
+def _times(column: Column, clock: Clock) -> Floats:
+    """NaN for a row without one."""
+    if not clock.date_format:
+        return clock.origin + column.numbers / clock.per_second
+    dates = np.array([*(parse_date(word, clock.date_format) for word in column.words), np.nan])
+    codes = np.full(len(column.values), -1) if column.codes is None else column.codes
+    return Column(column.length, dates[codes], column.rows).numbers
 
 
 def fill_forward(values: Floats, known: Mask, first: float) -> Floats:

@@ -134,7 +134,10 @@ class Logdir(RuleBasedStateMachine):
     @invariant()
     def equals_a_fresh_read(self):
         fresh = store_of(self.logs, capacity=self.capacity).reload()
-        assert everything(self.live.reload()) == everything(fresh)
+        live = self.live.reload()
+        if not any(notice.kind == "unreadable" for notice in fresh.notices):
+            assert everything(live) == everything(fresh)  # Else the last good data is on show.
+        assert live.notices == fresh.notices
 
 
 TestLogdir = Logdir.TestCase

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.formats.lines import TwoSpeedFormat
 from tb_multiformat.store import watching
 from tb_multiformat.store.follower import Follower
 from tests.support.logs import (
@@ -68,9 +68,9 @@ def test_an_append_costs_what_was_appended(logs, monkeypatch, suffix):
     save(log, {"step": range(200_000), "x": range(200_000)})
     store = store_of(logs, capacity=1000)
     store.reload()
-    decoded, decode = [], LineFormat.decode
+    decoded, decode = [], TwoSpeedFormat.decode
     monkeypatch.setattr(
-        LineFormat,
+        TwoSpeedFormat,
         "decode",
         lambda form, block, *rest: decoded.append(block) or decode(form, block, *rest),
     )

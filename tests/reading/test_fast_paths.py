@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tb_multiformat.formats import number_grid, yaml_reader
-from tb_multiformat.formats.csv import header as csv_header
+from tb_multiformat.formats.csv.format import Delimited
+from tb_multiformat.formats.csv.header import CsvDialect
+from tb_multiformat.formats.json.lines import JsonLines
 from tb_multiformat.model.options import ReadOptions
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -16,7 +18,7 @@ NAMES = st.lists(st.text("ab1e_/ ,{", min_size=1, max_size=4), min_size=1, max_s
 
 
 def cells(column):
-    return repr([column.cell(row) for row in range(len(column.numbers))])
+    return repr([column.cell(row) for row in range(column.length)])
 
 
 @seeded
@@ -73,13 +75,49 @@ def test_flat_yaml(pairs, ending):
     assert repr(yaml_reader.load(text)) == repr(yaml_reader.parse(text))
 
 
-@pytest.mark.parametrize("header", ["step,loss", "a,b", "epoch,0", "step,"])
-@pytest.mark.parametrize("rows", ["1,0.5\n", "1,\r\n2,3\r\n", "1,2\nstep,loss\n1,2\n"])
-def test_the_usual_header(header, rows):
-    def outcome(find):
-        try:
-            return find(f"{header}\n{rows}".encode(), ReadOptions())
-        except Exception as error:  # noqa: BLE001 - the refusals must agree too
-            return repr(error)
+def assert_same_as_the_careful_parser(form, block, dialect):
+    """Whatever a fast parser accepts, the careful one reads alike, line numbers included."""
 
-    assert outcome(csv_header.find_dialect) == outcome(csv_header._search_dialect)
+    def rows(table):
+        filled = table.without_empty_columns().columns
+        found = [
+            (table.line_of(row), {name: repr(each.cell(row)) for name, each in filled.items()})
+            for row in range(table.rows)
+        ]
+        return [row for row in found if set(row[1].values()) - {"None"}], list(table.notices)
+
+    careful = form.decode_carefully(block, dialect, 1)[0]
+    assert rows(form.decode(block, dialect, 1)[0]) == rows(careful)
+
+
+USUAL = ["1", "0.5", "-2e-3"] * 8
+ODD_CELLS = """| | 1|1 |+1|.5|1.|nan|-Infinity|nan(ind)|0x1|1e|1_0|NA|-|a|b|#| #|"1"|"a,b"|"|a"|é"""
+CELLS = st.sampled_from([*USUAL, *ODD_CELLS.split("|"), "\ufeff1", "\t1"])
+ENDS = st.sampled_from(["\n"] * 6 + ["\r\n", "\r\r\n", "\n\n", "\r", " \n"])
+
+
+@settings(seeded, max_examples=1500)
+@given(
+    st.lists(st.tuples(st.lists(CELLS, min_size=1, max_size=3), ENDS), min_size=1, max_size=3),
+    st.sampled_from([",", " ", "\t", ";"]),
+    st.sampled_from([".", ","]),
+    st.sampled_from([[], [0], [0, 1]]),
+    st.sampled_from([1, 5]),
+)
+def test_any_delimited_block(lines, delimiter, decimal, text_columns, copies):
+    text = "".join(delimiter.join(row) + end for row, end in lines) * copies
+    dialect = CsvDialect(delimiter, "." if delimiter == "," else decimal, ["a", "b"], text_columns)
+    assert_same_as_the_careful_parser(Delimited(), text.encode(), dialect)
+
+
+ODD_NUMBERS = "nan|NaN|-inf|-Infinity|+1|01|.5|1.|nan(ind)|1e999|0x1|9007199254740993|-0| 1|1,|"
+ODD_VALUES = """null|true|"1"|"NaN"|"a"|[1, NaN]|[]|{"c": 1}|{}|1, "a": 2|1}{|1\n"""
+VALUES = st.sampled_from([*USUAL, *ODD_NUMBERS.split("|"), *ODD_VALUES.split("|")])
+
+
+@settings(seeded, max_examples=1500)
+@given(st.lists(st.tuples(VALUES, VALUES, ENDS), min_size=1, max_size=3))
+def test_any_block_of_json_lines(lines):
+    block = "".join(f'{{"a": {a}, "b": {b}}}{end}' for a, b, end in lines).encode()
+    form = JsonLines()
+    assert_same_as_the_careful_parser(form, block, form.sniff(block, ReadOptions())[0])

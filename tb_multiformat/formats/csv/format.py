@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -12,17 +12,27 @@ import numpy as np
 
 from tb_multiformat.formats import number_grid, text
 from tb_multiformat.formats.arrow import pyarrow, to_column
-from tb_multiformat.formats.csv import header as csv_header
-from tb_multiformat.formats.csv.header import SPACES, CsvDialect, fits, holds_number, split
-from tb_multiformat.formats.lines import LineFormat, end_of_lines
+from tb_multiformat.formats.csv.header import CsvDialect, find_dialect, is_mostly_rows
+from tb_multiformat.formats.csv.rows import (
+    SPACES,
+    column_names,
+    fits,
+    holds_number,
+    irregular_columns,
+    split,
+)
+from tb_multiformat.formats.lines import TwoSpeedFormat, end_of_lines
 from tb_multiformat.model import limits
 from tb_multiformat.model.cells import EMPTY
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, set_in_settings
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.table import Column, Table, join_tables
-from tb_multiformat.tables.vocabulary import counter_of
+from tb_multiformat.model.series import Mask
+from tb_multiformat.model.table import Table, join_tables
 
+_MARKS = ("\ufeff".encode(), "\ufffd".encode())
+_OTHER_SPACES = [bytes([space]) for space in b"\t\v\f\x1c\x1d\x1e\x1f"]
 _LINES_IN_A_CELL = 50
 _ROWS_OF_EVIDENCE = 50
 _LARGEST_GRID_BYTES = 48 << 10
@@ -31,22 +41,23 @@ _FEWEST_GRID_ROWS = 5
 """The rows just appended to a live log should not wait for the grid's 50 ms of imports."""
 
 
-class Delimited(LineFormat[CsvDialect]):
+class Delimited(TwoSpeedFormat[CsvDialect]):
+    """A header, and below it a row a line, as programs and spreadsheets save them."""
+
     name = "csv"
     suffixes = (".csv", ".tsv")
     rank = -30
-    dialect_type = CsvDialect
 
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
         if suffix in self.suffixes or options.log or options.delimiter:
             return True
         try:
-            return csv_header.is_mostly_rows(head, *self.sniff(head, options))
+            return is_mostly_rows(head, *self.sniff(head, options))
         except (NotALogError, UnreadableError):
             return False
 
     def sniff(self, head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
-        return csv_header.find_dialect(head, options)
+        return find_dialect(head, options)
 
     def end_of_rows(self, data: bytes) -> int:
         """A line end inside quotes ends no row."""
@@ -64,19 +75,25 @@ class Delimited(LineFormat[CsvDialect]):
     def is_whole(self, last_line: bytes, dialect: CsvDialect, *, quiet: bool) -> bool:
         if not quiet or last_line.count(b'"') % 2:
             return False
-        *_, (_, cells) = _rows(last_line.decode("utf-8", "replace"), dialect, 0)
+        *_, (_, cells) = _rows(last_line.rstrip(b"\r").decode("utf-8", "replace"), dialect, 0)
         return fits(cells, dialect.header)
 
+    def decode(self, block: bytes, dialect: CsvDialect, line: int) -> tuple[Table, CsvDialect]:
+        table, dialect = super().decode(block, dialect, line)
+        if not (filled := _rows_with(table.rows, table.columns.values())).all():
+            table = table.take(np.flatnonzero(filled))  # Spreadsheets save empty rows as `,,`.
+        if dialect.metadata is not None:
+            table = replace(table, hparams=flatten_hparams(dialect.metadata), known_log=True)
+        return table, dialect
+
     def decode_regular(self, block: bytes, dialect: CsvDialect, lines: int) -> Table | None:
+        if _has_odd_characters(block, dialect):
+            return None
         suits_grid = lines >= _FEWEST_GRID_ROWS and len(block) <= _LARGEST_GRID_BYTES
         if suits_grid and dialect.decimal == ".":
             delimiter, width = dialect.delimiter.encode(), len(dialect.header)
             if grid := number_grid.delimited_columns(block, delimiter, width):
                 return _table(grid, dialect)
-        if b"\0" in block or (b"#" in block and (b"\n#" in block or block.startswith(b"#"))):
-            return None
-        if b'"' in block and (block.count(b'"') % 2 or b' "' in block):
-            return None
         arrow = pyarrow()
         options = _arrow_options(
             dialect.delimiter, dialect.decimal, len(dialect.header), tuple(dialect.text_columns)
@@ -87,11 +104,7 @@ class Delimited(LineFormat[CsvDialect]):
             return None
         from_cells = partial(Column.of, decimal=dialect.decimal)
         columns = [to_column(chunked, from_cells) for chunked in parsed.columns]
-        if any(name in column.words for name, column in zip(dialect.header, columns, strict=True)):
-            return None  # The header came again.
-        if b'"' in block and any("\n" in w or "\r" in w for c in columns for w in c.words):
-            return None  # A quote that was never closed may have swallowed rows.
-        return _table(columns, dialect)
+        return None if _has_odd_words(columns, dialect) else _table(columns, dialect)
 
     def decode_carefully(
         self, block: bytes, dialect: CsvDialect, line: int
@@ -113,11 +126,49 @@ class Delimited(LineFormat[CsvDialect]):
                 width = len(dialect.header)
                 rows[number] = cells[:width] + [""] * (width - len(cells))
         tables.append(_table_of_rows(rows, dialect))
-        irregular = csv_header.irregular_columns(
-            [*rows.values()][:_ROWS_OF_EVIDENCE], dialect.decimal
-        )
+        irregular = irregular_columns([*rows.values()][:_ROWS_OF_EVIDENCE], dialect.decimal)
         dialect = replace(dialect, text_columns=sorted({*dialect.text_columns, *irregular}))
         return replace(join_tables(tables), notices=notices), dialect
+
+
+def _has_odd_characters(block: bytes, dialect: CsvDialect) -> bool:
+    """Those that Arrow reads otherwise than `split` does."""
+    if b"\0" in block or (b"\xef" in block and any(mark in block for mark in _MARKS)):
+        return True
+    if b'"' in block and (block.count(b'"') % 2 or b' "' in block):
+        return True
+    return dialect.delimiter == SPACES and _has_odd_spaces(block)
+
+
+def _has_odd_spaces(block: bytes) -> bool:
+    """Arrow takes each space for a delimiter, and nothing else."""
+    if not block.isascii() or block.startswith(b" "):
+        return True
+    return any(odd in block for odd in (b"  ", b" \n", b" \r", b"\n ", b"\r ", *_OTHER_SPACES))
+
+
+def _has_odd_words(columns: list[Column], dialect: CsvDialect) -> bool:
+    """A comment, a header that comes again, or a stray quote that may have swallowed rows."""
+    words = {word for column in columns for word in column.words}
+    if any("\n" in word or "\r" in word or "tensor(" in word for word in words):
+        return True
+    if any(word.startswith("#") for word in columns[0].words):
+        return True
+    if words.isdisjoint(dialect.header):
+        return False
+    numbers = [column.only_numbers() for column in columns]
+    is_in_place = (name in c.words for name, c in zip(dialect.header, columns, strict=True))
+    return any(is_in_place) or not _rows_with(columns[0].length, numbers).all()
+
+
+def _rows_with(rows: int, columns: Collection[Column]) -> Mask:
+    """The rows in which any of the columns is filled."""
+    filled = np.zeros(rows, bool)
+    for column in columns:
+        if column.rows is None:
+            return np.ones(rows, bool)
+        filled[column.rows] = True
+    return filled
 
 
 @lru_cache(maxsize=64)
@@ -162,12 +213,12 @@ def _row_over_lines(lines: list[str], dialect: CsvDialect) -> tuple[list[str], i
 
 
 def _repeated_header(cells: list[str], header: list[str]) -> list[str] | None:
-    first = cells[0].lstrip("\ufeff# ")
+    first = cells[0].lstrip("# ")
     if first[:1].isdigit():
         return None
     names = [first.strip(), *map(str.strip, cells[1:])]
     shared = set(filter(None, names)) & set(header)
-    enough = len(shared) >= min(2, len(header)) or (len(names) > 1 and any(map(counter_of, shared)))
+    enough = len(shared) >= min(2, len(header)) or (bool(shared) and len(set(names) - {""}) > 1)
     if not enough or any(holds_number(name) for name in names if name not in shared):
         return None
     limits.COLUMNS.enforce(len(names))
@@ -176,12 +227,14 @@ def _repeated_header(cells: list[str], header: list[str]) -> list[str] | None:
 
 def _problem(cells: list[str], dialect: CsvDialect) -> Notice | None:
     if any("\0" in cell for cell in cells):
-        return Notice("skipped a row that holds NUL bytes, as a crash leaves them")
+        cause = "skipped a row that holds NUL bytes, as a crash leaves them"
+        return Notice(cause, kind="nul-bytes")
     if fits(cells, dialect.header):
         return None
     remedy = "if every row is skipped, " + set_in_settings("delimiter")
-    kind = "space-separated fields" if dialect.delimiter == SPACES else "fields"
-    return Notice(f"skipped a row without the header's {len(dialect.header)} {kind}", remedy)
+    unit = "space-separated fields" if dialect.delimiter == SPACES else "fields"
+    cause = f"skipped a row without the header's {len(dialect.header)} {unit}"
+    return Notice(cause, remedy, kind="ragged-row")
 
 
 def _table_of_rows(rows: dict[int, list[str]], dialect: CsvDialect) -> Table:
@@ -191,15 +244,5 @@ def _table_of_rows(rows: dict[int, list[str]], dialect: CsvDialect) -> Table:
 
 
 def _table(columns: list[Column], dialect: CsvDialect, lines: Any = None) -> Table:
-    named = zip(csv_header.column_names(dialect.header), columns, strict=True)
-    kept = {name: column for name, column in named if not column.is_empty}
-    table = Table(kept, len(columns[0].numbers), lines=lines)
-    if all(column.is_number is not None for column in kept.values()):
-        filled = np.logical_or.reduce([column.filled for column in columns])
-        table = table if filled.all() else table.take(np.flatnonzero(filled))
-    if dialect.metadata is None:
-        return table
-    hparams = flatten_hparams(dialect.metadata)
-    start = hparams.pop("t_start", None)
-    known_start = float(start) if isinstance(start, int | float) else None
-    return replace(table, hparams=hparams, start_time=known_start, known_log=True)
+    named = dict(zip(column_names(dialect.header), columns, strict=True))
+    return Table(named, columns[0].length, lines=lines)

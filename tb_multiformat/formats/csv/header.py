@@ -3,114 +3,71 @@
 from __future__ import annotations
 
 import codecs
-import csv
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from tb_multiformat.formats import text
+from tb_multiformat.formats.csv.rows import SPACES, fits, holds_number, irregular_columns, split
 from tb_multiformat.model import limits
-from tb_multiformat.model.cells import decimal_mark, read_cell, read_list
+from tb_multiformat.model.cells import decimal_mark
 from tb_multiformat.model.notice import NotALogError, UnreadableError, set_in_settings
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.tables.vocabulary import counter_of, suggests_log
 
-SPACES = " "
-"""As a delimiter: any run of white space."""
-
-_DELIMITERS = (",", "\t", ";", "|")
+_DELIMITERS = (",", "\t", ";", "|", SPACES)
 _LINES_BEFORE_ROWS = 200
 _LINES_OF_EVIDENCE = 500
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_PRINTED_TENSOR = re.compile(r"\btensor\(([^,()\[]{1,40}), [^()]{1,200}\)")
-_NUMBER = rb"-?[0-9]++(?:\.[0-9]++)?+(?:e-?[0-9]++)?+"
-_USUAL_START = re.compile(rb"(\w[\w/.,-]*+\r?\n)(%b(?:,(?:%b)?+)++)\r?\n" % (_NUMBER, _NUMBER))
+_IDENTIFIER = re.compile(r"\s*[^\W\d][\w/.@-]*\s*")
+_METADATA = re.compile(r"#\s*(?=\{)")
 
 
 @dataclass(frozen=True)
 class CsvDialect:
+    """How the lines of one file are split and named."""
+
     delimiter: str
     decimal: str
     header: list[str]
     """As written, trimmed; `""` for an unnamed column."""
     text_columns: list[int]
-    """Those that have held something other than plain numbers."""
-    metadata: dict[str, Any] | None = field(default=None)
+    """Those that have held something other than plain numbers. It affects only speed."""
+    metadata: dict[str, Any] | None = None
     """The object of a `#{json}` first line."""
 
 
-class _Header(NamedTuple):
-    familiar: bool
-    width: int
+@dataclass
+class _Candidate:
+    """A line that could be the header, with the first rows of numbers that fit it."""
+
     line: int
     delimiter: str
     cells: list[str]
-    first_row: list[str]
+    rows: list[list[str]] = field(default_factory=list)
 
+    @property
+    def width(self) -> int:
+        return len({cell.strip() for cell in self.cells} - {""})
 
-def split(line: str, delimiter: str) -> list[str]:
-    if "(" in line and '"' not in line:  # Printed without quotes, it may hold the delimiter.
-        line = _PRINTED_TENSOR.sub(r"\1", line)
-    if '"' not in line:
-        return line.split() if delimiter == SPACES else line.rstrip("\r\n").split(delimiter)
-    try:
-        bare = line.strip() if delimiter == SPACES else line
-        return next(csv.reader([bare], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
+    def likeness_to_names(self) -> tuple[int, int, int]:
+        """Of the lines above a row, a title or a line of units is narrower, or less like names."""
+        return self.width, sum(bool(_IDENTIFIER.fullmatch(c)) for c in self.cells), self.line
 
-
-def fits(cells: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether a row has the header's fields, give or take empty ones at the end."""
-    if len(cells) == len(header):
-        return True
-    return not any(map(str.strip, [*cells[len(header) :], *header[len(cells) :]]))
-
-
-def column_names(header: Sequence[str]) -> list[str]:
-    """Distinct names, with unnamed and repeated columns called as pandas calls them."""
-    seen: dict[str, int] = {}
-    names = []
-    for place, written in enumerate(header):
-        name = written or f"Unnamed: {place}"
-        repeats = seen[name] = seen.get(name, -1) + 1
-        names.append(f"{name}.{repeats}" if repeats else name)
-    return names
-
-
-def holds_number(cell: str) -> bool:
-    bare = cell.strip().removesuffix("%")
-    meaning = read_cell(bare)
-    if isinstance(meaning, str):
-        return isinstance(read_cell(bare, ","), float) or bool(read_list(meaning))
-    return meaning is not None
+    def merit(self) -> tuple[bool, ...]:
+        """A table of settings above the log has a single row, or a name for each value."""
+        filled = [cell for cell in self.rows[0] if cell.strip()]
+        return (
+            self.width > 1,
+            not any(other in cell.strip() for cell in self.cells for other in "\t;"),
+            len(self.rows) > 1,
+            2 * sum(map(holds_number, filled)) > len(filled),
+        )
 
 
 def find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     """The dialect, and the offset of the line after the header."""
-    usual = _USUAL_START.match(head)
-    if usual and not (options.delimiter or options.decimal or b'"' in head):
-        dialect = _usual_dialect(usual[1], usual[2].count(b","))
-        if dialect:
-            return dialect, len(usual[1])
-    return _search_dialect(head, options)
-
-
-@lru_cache(maxsize=64)
-def _usual_dialect(header: bytes, commas: int) -> CsvDialect | None:
-    """Familiar names above a row of plain numbers leave no doubt, and a sweep's logs share them."""
-    try:
-        dialect, _ = _search_dialect(header + b"0," * commas + b"0\n", ReadOptions())
-    except (NotALogError, UnreadableError):
-        return None
-    is_sure = len(dialect.header) == commas + 1 and any(map(suggests_log, dialect.header))
-    return dialect if is_sure and dialect.delimiter == "," else None
-
-
-def _search_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     lines = _Lines(head)
     if "\0" in lines.get(0):
         raise text.not_utf8()
@@ -122,23 +79,9 @@ def _search_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]
     if "\ufffd" in lines.get(header.line):
         raise text.not_utf8()
     names = [cell.strip() for cell in header.cells]
-    text_columns = irregular_columns([header.first_row[: len(names)]], decimal)
+    text_columns = irregular_columns([header.rows[0][: len(names)]], decimal)
     dialect = CsvDialect(header.delimiter, decimal, names, text_columns, _metadata(lines.get(0)))
     return dialect, lines.ends[header.line]
-
-
-def irregular_columns(rows: Sequence[Sequence[str]], decimal: str) -> list[int]:
-    """Columns in which most cells are more than Arrow's number parser takes."""
-    plain = _PLAIN_WITH_COMMA if decimal == "," else _PLAIN
-    return [
-        place
-        for place, cells in enumerate(zip(*rows, strict=False))
-        if 2 * sum(not plain.fullmatch(cell) for cell in cells) > len(cells) - cells.count("")
-    ]
-
-
-_PLAIN = re.compile(r"|NA|[ \t]*[+-]?(?:[0-9.]+(?:e[+-]?[0-9]+)?|nan|inf)[ \t]*", re.IGNORECASE)
-_PLAIN_WITH_COMMA = re.compile(_PLAIN.pattern.replace("0-9.", "0-9,"), re.IGNORECASE)
 
 
 def is_mostly_rows(head: bytes, dialect: CsvDialect, start: int) -> bool:
@@ -146,7 +89,7 @@ def is_mostly_rows(head: bytes, dialect: CsvDialect, start: int) -> bool:
     lines = head[start:].decode("utf-8", "replace").splitlines()[:_LINES_BEFORE_ROWS]
     rows = [split(line, dialect.delimiter) for line in lines if line.strip()[:1] not in ("", "#")]
     fitting = sum(fits(row, dialect.header) and any(map(holds_number, row)) for row in rows)
-    named = len(dialect.header) > 1 or suggests_log(dialect.header[0])
+    named = len(dialect.header) > 1 or len(dialect.header[0].split()) <= 2
     return named and 2 * fitting >= len(rows) + head.count(b"\n", 0, start) // 4
 
 
@@ -173,76 +116,59 @@ class _Lines:
             yield number, line
 
 
-def _best_header(lines: _Lines, delimiter: str | None) -> _Header | None:
-    if delimiter:
-        return _header_for(lines, delimiter)
-    found = []
-    for candidate in (*_DELIMITERS, SPACES):
-        if header := _header_for(lines, candidate):
-            found.append(header)
-            whole_names = not any(other in "".join(header.cells) for other in "\t;")
-            if header.familiar and header.width > 1 and whole_names:
-                break
-    return max(found, key=lambda header: (header.width > 1, header.familiar), default=None)
+def _best_header(lines: _Lines, delimiter: str | None) -> _Candidate | None:
+    """The first of those with most merit."""
+    best = None
+    most: tuple[bool, ...] = ()
+    for each in [delimiter] if delimiter else _DELIMITERS:
+        for candidate in _candidates(lines, each):
+            if (merit := candidate.merit()) > most:
+                best, most = candidate, merit
+            if all(most):
+                return best
+    return best
 
 
-def _header_for(lines: _Lines, delimiter: str) -> _Header | None:
-    """The row of names above the first row of numbers, preferring one with familiar names."""
-    titles: list[tuple[int, list[str]]] = []
-    unfamiliar = None
+def _candidates(lines: _Lines, delimiter: str) -> Iterator[_Candidate]:
+    """Each line of names above rows of numbers: at its first row, and again at its second."""
+    titles: list[_Candidate] = []
+    current = None
     for number, line in lines.between(0, _LINES_BEFORE_ROWS):
         commented = line.lstrip().startswith("#")
         cells = split(line.lstrip("# ") if commented else line, delimiter)
         if not "".join(cells).strip():
             continue
-        if _could_name_columns(cells, delimiter):
-            titles.append((number, cells))
-        elif not commented and (header := _header_above(cells, titles, delimiter)):
-            if header.familiar:
-                return header
-            unfamiliar = unfamiliar or header
-            titles = []
-    return unfamiliar
+        if not any(map(holds_number, cells)):
+            if not current or cells != current.cells:
+                titles.append(_Candidate(number, delimiter, cells))
+        elif not commented:
+            fitting = [title for title in titles if _is_row_of(title, cells)]
+            if fitting:
+                current, titles = max(fitting, key=_Candidate.likeness_to_names), []
+            if current and _is_row_of(current, cells):
+                if len(current.rows) < 2:
+                    current.rows.append(cells)
+                    yield current
+            elif delimiter != SPACES and _could_name_classes(cells):
+                titles.append(_Candidate(number, delimiter, cells))
 
 
-def _could_name_columns(cells: list[str], delimiter: str) -> bool:
-    if not any(_DIGIT_OR_NAN.search(cell) and holds_number(cell) for cell in cells):
-        return True
-    # `epoch,0,1,2` names its classes; `epoch,10` and `Epoch 1 loss 0.5` name nothing.
-    names_classes = len(cells) > 2 and all(
-        c.strip().isdigit() or not holds_number(c) for c in cells
-    )
-    return delimiter != SPACES and names_classes and counter_of(cells[0]) is not None
+def _could_name_classes(cells: list[str]) -> bool:
+    """`epoch,0,1,2` could; `epoch,10` is a setting."""
+    numbers = [cell for cell in cells if holds_number(cell)]
+    is_named = bool(_IDENTIFIER.fullmatch(cells[0])) and not holds_number(cells[0])
+    return len(cells) > 2 and is_named and all(cell.strip().isdigit() for cell in numbers)
 
 
-_DIGIT_OR_NAN = re.compile(r"\d|nan|inf", re.IGNORECASE)
+def _is_row_of(header: _Candidate, row: list[str]) -> bool:
+    if not fits(row, header.cells):
+        return False
+    if header.delimiter == SPACES:  # Any sentence with as many words would fit.
+        return 2 * sum(map(holds_number, row)) + holds_number(row[0]) > len(row)
+    return holds_number(row[0]) or not any(map(holds_number, header.cells))
 
 
-def _header_above(
-    row: list[str], titles: list[tuple[int, list[str]]], delimiter: str
-) -> _Header | None:
-    candidates = [
-        _Header(
-            any(map(suggests_log, cells)),
-            sum(bool(cell.strip()) for cell in cells),
-            number,
-            delimiter,
-            cells,
-            row,
-        )
-        for number, cells in titles
-        if fits(row, cells)
-    ]
-    best = max(candidates, key=lambda h: (h.familiar, h.width, h.line), default=None)
-    if best and delimiter == SPACES:
-        counted = [cell for name, cell in zip(best.cells, row, strict=False) if counter_of(name)]
-        mostly_numbers = 2 * sum(map(holds_number, row)) > len(row)
-        if not (all(map(holds_number, counted)) if counted else mostly_numbers):
-            return None
-    return best
-
-
-def _decimal(lines: _Lines, header: _Header) -> str:
+def _decimal(lines: _Lines, header: _Candidate) -> str:
     rows = lines.between(header.line + 1, header.line + _LINES_OF_EVIDENCE)
     if header.delimiter == "," and not lines.has_quotes:
         return "."
@@ -251,10 +177,10 @@ def _decimal(lines: _Lines, header: _Header) -> str:
 
 
 def _metadata(first_line: str) -> dict[str, Any] | None:
-    if not first_line.startswith("#{"):
+    if not (mark := _METADATA.match(first_line)):
         return None
     try:
-        return dict(json.loads(first_line[1:]))
+        return dict(json.loads(first_line[mark.end() :]))
     except (ValueError, RecursionError):
         return None  # Just a comment.
 

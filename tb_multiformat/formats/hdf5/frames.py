@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import join
-from tb_multiformat.model.table import INDEX, Column, Table
+from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.model.tree import Frame
 
 if TYPE_CHECKING:
@@ -58,13 +59,12 @@ def _pickled_names(value: Any) -> list[str]:
 def _column(cells: NDArray[Any], kind: str) -> Column:
     if kind.startswith(("datetime64", "timedelta64")):
         unit = kind.partition("[")[2].partition(",")[0].rstrip("]")
-        return Column(cells / _PER_SECOND.get(unit, 1e9), cells > np.iinfo(np.int64).min)
+        return Column.of_numbers(cells / _PER_SECOND.get(unit, 1e9), cells > np.iinfo(np.int64).min)
     if kind.startswith("bool"):
         return Column.of(cells.astype(bool))
     column = Column.of(cells)
-    # NaN is pandas' empty cell.
-    is_number = column.number_mask & ~np.isnan(column.numbers)
-    return column if is_number.all() else replace(column, is_number=is_number)
+    is_text = False if column.codes is None else column.codes >= 0
+    return column.keep(~np.isnan(column.values) | is_text)  # NaN is pandas' empty cell.
 
 
 def _index(tree: Hdf5Tree, group: str, axis: str, rows: int | None) -> Iterator[Any]:

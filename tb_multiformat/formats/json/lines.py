@@ -14,15 +14,20 @@ import numpy as np
 
 from tb_multiformat.formats import number_grid, text
 from tb_multiformat.formats.arrow import flat_columns, pyarrow, to_column
-from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.formats.base import HEAD_BYTES
+from tb_multiformat.formats.lines import TwoSpeedFormat, count_lines
 from tb_multiformat.model import limits
+from tb_multiformat.model.cells import read_cell
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.table import Table
 
 _DECODER = json.JSONDecoder(parse_int=float)
 _GAP = re.compile(r"[\s,\ufeff]*")
-_CELLS_IN_A_BLOCK = 8_000_000
+_MOST_COLUMNS_A_KEY = 16
+"""Arrow fills every column of every row, so it is the slower parser for sparser lines."""
+_STRING_OR_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\w.+-]++(?:\(\w*+\))?')
 
 # Arrow refuses the bare NaN and Infinity that `json.dumps` writes when a loss diverges. They
 # cross its parser as numbers that no one logs; a block that does hold one is read carefully.
@@ -31,6 +36,8 @@ _STAND_INS = {"NaN": "1.2345678987654e-305", "Infinity": "1.2345678987654e-304"}
 
 @dataclass(frozen=True)
 class JsonDialect:
+    """What the fast parser may expect. It affects only speed."""
+
     fields: dict[str, Any]
     """The keys seen so far, each with a kind from `_kind` or the fields of a nested object.
 
@@ -38,11 +45,12 @@ class JsonDialect:
     """
 
 
-class JsonLines(LineFormat[JsonDialect]):
+class JsonLines(TwoSpeedFormat[JsonDialect]):
+    """An object a line, each with whatever keys it likes."""
+
     name = "jsonl"
     suffixes = (".jsonl", ".ndjson", ".json")
     rank = -10
-    dialect_type = JsonDialect
 
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
         if suffix in (".jsonl", ".ndjson") and head.startswith(b'{"'):
@@ -62,7 +70,7 @@ class JsonLines(LineFormat[JsonDialect]):
         if b"\0" in first[:4]:
             raise text.not_utf8()
         try:
-            records = list(_objects(first.decode("utf-8", "replace")))
+            records = _objects(first.decode("utf-8", "replace"))
         except (ValueError, RecursionError):
             records = []
         return JsonDialect(_with_fields({}, records)), 0
@@ -70,11 +78,15 @@ class JsonLines(LineFormat[JsonDialect]):
     def is_whole(self, last_line: bytes, dialect: JsonDialect, *, quiet: bool) -> bool:
         return _is_json(last_line.decode("utf-8", "replace"))
 
+    def suits_fast_parser(self, block: bytes, dialect: JsonDialect) -> bool:
+        sample, width = block[:HEAD_BYTES], json.dumps(dialect.fields).count('": ')
+        return count_lines(sample) * width <= _MOST_COLUMNS_A_KEY * sample.count(b":")
+
     def decode_regular(self, block: bytes, dialect: JsonDialect, lines: int) -> Table | None:
         if grid := number_grid.json_columns(block):
             return Table.of(grid)
-        options, width = _arrow_options(json.dumps(dialect.fields))
-        if not width or lines * width > _CELLS_IN_A_BLOCK or not block.startswith(b"{"):
+        options = _arrow_options(json.dumps(dialect.fields))
+        if options is None or not block.startswith(b"{") or b"\xef\xbb\xbf" in block:
             return None
         diverged = [w for w in _STAND_INS if w[0].encode() in block and w.encode() in block]
         for word in diverged:
@@ -101,16 +113,17 @@ class JsonLines(LineFormat[JsonDialect]):
         for number, written in enumerate(re.split(r"\r\n?|\n", content), line):
             lost, _, row = written.rpartition("\0")
             if lost:
-                notices.append(Notice("skipped NUL bytes, as a crash leaves them", line=number))
+                cause = "skipped NUL bytes, as a crash leaves them"
+                notices.append(Notice(cause, line=number, kind="nul-bytes"))
             if row.lstrip().startswith(("#", "//")):
                 continue
             try:
-                found = list(_objects(row))
+                found = _objects(row)
             except RecursionError:
                 raise limits.NESTING.error() from None
             except ValueError:
                 cause = "skipped a line that is not a JSON object"
-                notices.append(Notice(cause, line=number, example=row[:100]))
+                notices.append(Notice(cause, line=number, example=row[:100], kind="bad-line"))
             else:
                 records += found
                 numbers += [number] * len(found)
@@ -118,8 +131,21 @@ class JsonLines(LineFormat[JsonDialect]):
         return table, JsonDialect(_with_fields(dialect.fields, records))
 
 
-def _objects(line: str) -> Iterator[dict[str, Any]]:
+def _objects(line: str) -> list[dict[str, Any]]:
     """Usually one; two writers can share a line."""
+    try:
+        return list(_strict_objects(line))
+    except ValueError:
+        return list(_strict_objects(_STRING_OR_WORD.sub(_as_json_number, line)))
+
+
+def _as_json_number(token: re.Match[str]) -> str:
+    """A line that was printed, not dumped, says `nan`, `inf` or `.5`. Arrow takes those too."""
+    number = None if token[0].startswith('"') else read_cell(token[0])
+    return json.dumps(number) if isinstance(number, float) else token[0]
+
+
+def _strict_objects(line: str) -> Iterator[dict[str, Any]]:
     at = 0
     while (at := _skip_gap(line, at)) < len(line):
         value, at = _DECODER.raw_decode(line, at)
@@ -135,7 +161,7 @@ def _skip_gap(line: str, at: int) -> int:
 
 def _is_json(line: str) -> bool:
     try:
-        return bool(list(_objects(line)))
+        return bool(_objects(line))
     except (ValueError, RecursionError):
         return False
 
@@ -162,8 +188,8 @@ def _with_fields(known: dict[str, Any], records: list[Any], depth: int = 0) -> d
 
 
 @lru_cache(maxsize=64)
-def _arrow_options(fields: str) -> tuple[Any, int]:
-    """The parse options and the number of columns; 0 if Arrow cannot hold these names."""
+def _arrow_options(fields: str) -> Any:
+    """None if Arrow cannot hold these names."""
     arrow = pyarrow()
     types = {
         "str": arrow.string(),
@@ -180,9 +206,8 @@ def _arrow_options(fields: str) -> tuple[Any, int]:
     try:
         schema = arrow.schema(typed(json.loads(fields)))
     except UnicodeEncodeError:
-        return None, 0
-    options = arrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
-    return options, fields.count('": ')
+        return None
+    return arrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
 
 
 def _restored(chunked: Any) -> Column:
@@ -198,6 +223,6 @@ def _restored(chunked: Any) -> Column:
 
     column = to_column(chunked, lambda cells: Column.of([restore(cell) for cell in cells]))
     for word, stand_in in _STAND_INS.items():
-        stood_in = np.abs(column.numbers) == float(stand_in)
-        column.numbers[stood_in] *= float(word)
+        stood_in = np.abs(column.values) == float(stand_in)
+        column.values[stood_in] *= float(word)
     return column
