@@ -29,8 +29,8 @@ _CUTS = 24
 
 def _store(plugin: Format | Layout, logdir: Path, cache: Path | None = None) -> Store:
     plugins = registry.installed().with_plugin(plugin)
-    scope = StoreOptions(cache=cache, settings_file=None)
-    return Store([(None, str(logdir))], scope, plugins=plugins, warns=False)
+    options = StoreOptions(cache=cache, settings_file=None)
+    return Store([(None, str(logdir))], options, plugins=plugins, warns=False)
 
 
 def _points(snapshot: Snapshot, run: str = ".") -> dict[str, list[tuple[int, float]]]:

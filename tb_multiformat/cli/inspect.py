@@ -28,8 +28,8 @@ def inspect(logdir: str, as_json: bool, strict: bool, config: str | None) -> int
     Event files are TensorBoard's own to read, and are not listed.
     """
     with progress("Reading") as report:
-        scope = StoreOptions(DEFAULT_CAPACITY, settings_file=config)
-        snapshot = load_once([(None, logdir)], scope, report, warns=False).snapshot
+        options = StoreOptions(DEFAULT_CAPACITY, settings_file=config)
+        snapshot = load_once([(None, logdir)], options, report, warns=False).snapshot
     runs = [
         {**describe_run(run), "tags": {t: describe_series(s) for t, s in run.series.items()}}
         for _, run in sorted(snapshot.runs.items())

@@ -50,6 +50,8 @@ def _code_version() -> bytes:
 
 
 class Cache:
+    """A folder of entries. `flush` may run on any thread, beside the one that remembers."""
+
     def __init__(self, folder: Path, cap_bytes: int = CAP_BYTES) -> None:
         self.folder, self.cap_bytes = folder, cap_bytes
         self._unwritten: dict[str, tuple[Stamps, ParsedFile]] = {}
@@ -77,9 +79,9 @@ class Cache:
     def holds(self, key: str) -> bool:
         return os.path.exists(self._path(key))
 
-    def remember(self, key: str, stamps: Stamps, contents: ParsedFile) -> None:
+    def remember(self, key: str, stamps: Stamps, parsed: ParsedFile) -> None:
         """Only notes it. `flush` writes, once loading is out of the way."""
-        self._unwritten[key] = stamps, contents
+        self._unwritten[key] = stamps, parsed
 
     def flush(self, *, prunes: bool = True) -> None:
         with self._flushing:
@@ -94,9 +96,9 @@ class Cache:
             except OSError:  # Unwritable or full: the next start parses again.
                 self._unwritten.clear()
 
-    def _write(self, key: str, stamps: Stamps, contents: ParsedFile) -> None:
+    def _write(self, key: str, stamps: Stamps, parsed: ParsedFile) -> None:
         try:
-            described, arrays = cache_entry.pack(contents)
+            described, arrays = cache_entry.pack(parsed)
             text = json.dumps({**described, "key": key, "stamps": repr(stamps)}).encode()
         except (TypeError, ValueError):  # A plugin's run holds something that is not data.
             return

@@ -1,4 +1,4 @@
-"""The contents of a file as JSON values and one block of 8-byte numbers, and back."""
+"""A parsed file as JSON values and one block of 8-byte numbers, and back."""
 
 from __future__ import annotations
 
@@ -14,28 +14,28 @@ from tb_multiformat.model.series import Series
 from tb_multiformat.reading.parsed import ParsedFile
 
 
-def pack(contents: ParsedFile) -> tuple[dict[str, Any], bytes]:
+def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
     chunks: list[bytes] = []
-    places: dict[int, int] = {}  # Tags often share their steps and times.
+    offsets: dict[int, int] = {}  # Tags often share their steps and times.
     size = 0
 
-    def place(array: NDArray[Any], dtype: str) -> int:
+    def offset_of(array: NDArray[Any], dtype: str) -> int:
         nonlocal size
-        if id(array) not in places:
-            places[id(array)], size = size, size + len(array)
+        if id(array) not in offsets:
+            offsets[id(array)], size = size, size + len(array)
             chunks.append(array.astype(dtype, copy=False).tobytes())
-        return places[id(array)]
+        return offsets[id(array)]
 
     def series(each: Series) -> list[Any]:
         times, positions = each.wall_times, each.positions
         return [
             len(each.steps),
-            place(each.steps, "<i8"),
-            place(each.values, "<f8"),
-            place(times, "<f8") if isinstance(times, np.ndarray) else float(times),
+            offset_of(each.steps, "<i8"),
+            offset_of(each.values, "<f8"),
+            offset_of(times, "<f8") if isinstance(times, np.ndarray) else float(times),
             each.fills_only,
             each.omitted,
-            None if positions is None else place(positions, "<i8"),
+            None if positions is None else offset_of(positions, "<i8"),
             each.stride,
         ]
 
@@ -50,9 +50,9 @@ def pack(contents: ParsedFile) -> tuple[dict[str, Any], bytes]:
         ]
 
     described: dict[str, Any] = {
-        "runs": runs(contents.runs),
-        "notices": [*map(astuple, contents.notices)],
-        "facts": [contents.reader, contents.step, contents.has_open_line, contents.by_lines],
+        "runs": runs(parsed.runs),
+        "notices": [*map(astuple, parsed.notices)],
+        "facts": [parsed.reader, parsed.step, parsed.has_open_line, parsed.by_lines],
     }
     return described, b"".join(chunks)
 

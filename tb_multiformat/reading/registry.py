@@ -18,6 +18,8 @@ LAYOUTS = "tb_multiformat.layouts"
 
 @dataclass(frozen=True)
 class Registry:
+    """The formats and layouts that a store asks, and the notices of those that did not load."""
+
     formats: tuple[Format, ...]
     """Highest rank first, as are the layouts."""
     layouts: tuple[Layout, ...]
@@ -44,7 +46,14 @@ class Registry:
 def plugin_notice(name: str, error: Exception) -> Notice:
     """The cause names no file, so a plugin that fails everywhere gets one notice."""
     cause = f"failed with {type(error).__name__}"
-    return Notice(cause, "update or uninstall it", path=f"plugin {name}", example=str(error))
+    return Notice(
+        cause,
+        "update or uninstall it",
+        path=f"plugin {name}",
+        example=str(error),
+        kind="plugin-failed",
+        fields={"error": type(error).__name__},
+    )
 
 
 @cache

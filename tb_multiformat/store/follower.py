@@ -69,13 +69,10 @@ class Follower:
             self._watcher.close()
 
     def _start_watching(self) -> None:
-        if os.environ.get(WATCH_VARIABLE) != "off" and self._local_roots():
+        if os.environ.get(WATCH_VARIABLE) != "off" and self._store.local_roots:
             from tb_multiformat.store.watching import Watcher
 
             self._watcher = Watcher(self._wake)
-
-    def _local_roots(self) -> list[str]:
-        return [logdir.root for logdir in self._store.logdirs if logdir.disk.is_local]
 
     def _load(self) -> None:
         """Watching a large tree would slow the first load, so logs are only stamped meanwhile."""
@@ -97,7 +94,9 @@ class Follower:
         next_poll = time.monotonic() + self._interval
         next_flush = time.monotonic() + _FIRST_FLUSH_SECONDS
         while not self._stop.is_set():
-            newly_watched = self._watcher is not None and self._watcher.watch(self._local_roots())
+            newly_watched = self._watcher is not None and self._watcher.watch(
+                self._store.local_roots
+            )
             self._wake.clear()
             changed = self._watcher.take_changes() if self._watcher else set()
             cpu = time.thread_time()

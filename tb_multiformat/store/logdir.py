@@ -1,7 +1,8 @@
-"""One logdir: a tree of nodes, of which only those that changed are looked at again."""
+"""One logdir: a tree of scanned folders, of which only those that changed are looked at again."""
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import time
 from collections import deque
@@ -24,29 +25,30 @@ from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.scanned_folder import Rules, ScannedFolder
 from tb_multiformat.store.settings import Settings, parse_settings
+from tb_multiformat.store.snapshot import LogdirView
 from tb_multiformat.tables.vocabulary import SETTINGS_FILE
 
 
 @dataclass
 class NamedFolder:
-    """A node, and the name that its run has."""
+    """A scanned folder, and the name that its run has."""
 
-    node: ScannedFolder
+    scanned: ScannedFolder
     name: str
     parent: str
     real_path: str
-    _named: tuple[list[Run], list[Run]] = field(default_factory=lambda: ([], []), compare=False)
+    _runs: tuple[list[Run], list[Run]] = field(default_factory=lambda: ([], []), compare=False)
 
     def runs(self, entry: str | None) -> list[Run]:
-        relative = self.node.assembled()[0]
-        if relative is not self._named[0]:
-            self._named = relative, [self._name(run, entry) for run in relative]
-        return self._named[1]
+        relative = self.scanned.assembled()[0]
+        if relative is not self._runs[0]:
+            self._runs = relative, [self._name(run, entry) for run in relative]
+        return self._runs[1]
 
     def _name(self, run: Run, entry: str | None) -> Run:
         first, _, rest = run.name.partition("/")
         path = join(self.parent, rest) if first == PARENT else join(self.name, run.name)
-        return replace(run, name=full_name(entry, path), folder=self.node.read_path)
+        return replace(run, name=full_name(entry, path), folder=self.scanned.read_path)
 
 
 def full_name(entry: str | None, path: str) -> str:
@@ -61,7 +63,7 @@ class Logdir:
         self,
         entry: str | None,
         location: str,
-        scope: StoreOptions,
+        options: StoreOptions,
         registry: Registry,
         cache: Cache | None,
         on_new_source: Callable[[Source], None] | None = None,
@@ -70,14 +72,14 @@ class Logdir:
         self.disk, self.root = open_disk(location)
         if self.disk.is_local:
             self.disk = GuardedDisk(registry.suffixes)
-        self.places: dict[str, NamedFolder] = {}
+        self.folders: dict[str, NamedFolder] = {}
         self.settings = Settings()
         self.trouble: Notice | None = None
         """Why the logdir itself cannot be read just now."""
         self.lacks_driver = False
-        self._scope, self._on_new_source = scope, on_new_source
-        self._shop = ReaderContext(self.disk, registry, scope.capacity, cache)
-        self._rules = Rules(self._shop, self.settings, rewinds=scope.rewinds)
+        self._options, self._on_new_source = options, on_new_source
+        self._context = ReaderContext(self.disk, registry, options.capacity, cache)
+        self._rules = Rules(self._context, self.settings, rewinds=options.rewinds)
         self._settings_stamp: Stamp | None = None
         self._by_real_path: dict[str, NamedFolder] = {}
         self._aliases: list[str] = []
@@ -94,20 +96,24 @@ class Logdir:
         except OSError as error:
             return self._stay_away(error) or self.trouble != trouble, []
         self.trouble = self._away_since = None
-        rules = Rules(self._shop, self._read_settings(top), only_file, self._scope.rewinds)
-        suspects = list(self.places.values()) if changed is None or trouble else self._near(changed)
-        stale = {place.node for place in suspects if place.node.dependencies.is_outdated()}
+        rules = Rules(self._context, self._read_settings(top), only_file, self._options.rewinds)
+        suspects = (
+            list(self.folders.values()) if changed is None or trouble else self._near(changed)
+        )
+        stale = {named.scanned for named in suspects if named.scanned.dependencies.is_outdated()}
         if rules.settings is not self._rules.settings or only_file != self._rules.only_file:
-            self._rules, stale = rules, {place.node for place in self.places.values()}
-        walks = bool(stale) or not self.places or (changed is None and bool(self._walk_notices))
-        nodes = {place.node for place in suspects}
+            self._rules, stale = rules, {named.scanned for named in self.folders.values()}
+        walks = bool(stale) or not self.folders or (changed is None and bool(self._walk_notices))
+        to_check = {named.scanned for named in suspects}
         if walks:
-            before = {place.node for place in self.places.values()}
+            before = {named.scanned for named in self.folders.values()}
             self._walk(top, stale)
-            nodes = {
-                p.node for p in self.places.values() if p.node in nodes or p.node not in before
+            to_check = {
+                p.scanned
+                for p in self.folders.values()
+                if p.scanned in to_check or p.scanned not in before
             }
-        return walks or trouble is not None, [s for node in nodes for _, s in node.sources]
+        return walks or trouble is not None, [s for scanned in to_check for _, s in scanned.sources]
 
     def _stay_away(self, error: OSError) -> bool:
         """What was read stays on show for a while: a mount or a network usually comes back."""
@@ -115,13 +121,17 @@ class Logdir:
         self.lacks_driver = isinstance(error, MissingDriverError)
         self._away_since = self._away_since or time.monotonic()
         is_gone = isinstance(error, FileNotFoundError)
-        if self.places and is_gone and time.monotonic() - self._away_since >= self._scope.patience:
-            self.places, self._by_real_path = {}, {}
+        if (
+            self.folders
+            and is_gone
+            and time.monotonic() - self._away_since >= self._options.patience
+        ):
+            self.folders, self._by_real_path = {}, {}
             return True
         return False
 
     def _read_settings(self, top: str) -> Settings:
-        chosen = self._scope.settings_file
+        chosen = self._options.settings_file
         disk, path = (LocalDisk(), chosen) if chosen else (self.disk, f"{top}/{SETTINGS_FILE}")
         stamp = disk.stamp(path)
         if stamp == self._settings_stamp and (stamp or not chosen or self.settings.notices):
@@ -141,24 +151,24 @@ class Logdir:
         return self.settings
 
     def _near(self, changed: Collection[str]) -> list[NamedFolder]:
-        """The nodes that could have looked at these paths."""
-        found = {id(p): p for p in self.places.values() if p.node.dependencies.is_passing}
+        """The folders that could have looked at these paths."""
+        found = {id(p): p for p in self.folders.values() if p.scanned.dependencies.is_passing}
         for path in changed:
             if path in self._by_real_path:  # A whole folder came, went or moved.
                 inside = (p for r, p in self._by_real_path.items() if r.startswith(f"{path}/"))
-                found.update({id(place): place for place in inside})
+                found.update({id(named): named for named in inside})
             nearest = 0
             while nearest < 2 and path.strip("/"):
-                if place := self._by_real_path.get(path):
-                    found[id(place)], nearest = place, nearest + 1
-                    if not place.node.taken and place.node.sources:
+                if named := self._by_real_path.get(path):
+                    found[id(named)], nearest = named, nearest + 1
+                    if not named.scanned.taken and named.scanned.sources:
                         break
                 path = posixpath.dirname(path)
         return list(found.values())
 
     def _walk(self, top: str, stale: set[ScannedFolder]) -> None:
         """Linked folders come last, so that a folder reached by two ways keeps its own name."""
-        earlier, self.places, self._by_real_path = self.places, {}, {}
+        earlier, self.folders, self._by_real_path = self.folders, {}, {}
         self._aliases, self._walk_notices = [], []
         real_top = self.disk.resolve(top)
         names: set[str] = set()
@@ -169,24 +179,26 @@ class Logdir:
                 self._aliases.append(within)
                 continue
             known = earlier.get(within)
-            node = self._node(path, within, taken, known.node if known else None, stale)
-            if node is None:
+            scanned = self._scan_folder(
+                path, within, taken, known.scanned if known else None, stale
+            )
+            if scanned is None:
                 continue
-            name = _run_name(node, parent, names)
-            place = NamedFolder(node, name, parent, real_path)
-            place = known if known and known == place else place
-            self.places[within] = self._by_real_path[real_path] = place
-            if node.read_path != path:
-                real_path = node.read_path
-                self._by_real_path.setdefault(real_path, place)
-            enters = self._scope.recursive and not self._rules.only_file
-            for child in reversed(node.subfolders) if enters else ():
-                inner = f"{node.read_path.rstrip('/')}/{child.name}"
+            name = _run_name(scanned, parent, names)
+            named = NamedFolder(scanned, name, parent, real_path)
+            named = known if known and known == named else named
+            self.folders[within] = self._by_real_path[real_path] = named
+            if scanned.read_path != path:
+                real_path = scanned.read_path
+                self._by_real_path.setdefault(real_path, named)
+            enters = self._options.recursive and not self._rules.only_file
+            for child in reversed(scanned.subfolders) if enters else ():
+                inner = f"{scanned.read_path.rstrip('/')}/{child.name}"
                 real = self.disk.resolve(inner) if child.is_link else f"{real_path}/{child.name}"
                 add = pending.append if child.is_link else pending.appendleft
                 add((inner, join(within, child.name), real, child.taken, name))
 
-    def _node(
+    def _scan_folder(
         self,
         path: str,
         within: str,
@@ -197,53 +209,71 @@ class Logdir:
         if known and known not in stale and (known.path, known.taken) == (path, taken):
             return known
         try:
-            node = ScannedFolder(path, within, taken, self._rules)
+            scanned = ScannedFolder(path, within, taken, self._rules)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             self._walk_notices.append(notice_of(error, path))
             return known
         if known:
-            node.inherit_sources(known)
+            scanned.inherit_sources(known)
         elif self._on_new_source:
-            for _, source in node.sources:
+            for _, source in scanned.sources:
                 self._on_new_source(source)
-        return node
+        return scanned
 
     def sources(self) -> Iterator[Source]:
-        return (source for place in self.places.values() for _, source in place.node.sources)
+        return (source for named in self.folders.values() for _, source in named.scanned.sources)
+
+    def view(self) -> LogdirView:
+        folders = self.folders.values()
+        return LogdirView(
+            self.trouble,
+            self.lacks_driver,
+            run_names={named.scanned.read_path: named.name for named in folders},
+            log_folders=frozenset(
+                named.scanned.read_path for named in folders if named.scanned.sources
+            ),
+            event_folders={} if self.disk.is_local else dict(self._event_folders()),
+        )
+
+    def _event_folders(self) -> Iterator[tuple[str, str]]:
+        for within, named in self.folders.items():
+            with contextlib.suppress(OSError):  # A layout may adopt a folder that is not there.
+                for path in (join(within, inner) for inner in named.scanned.event_folders()):
+                    yield full_name(self.entry, path), f"{self.root}/{path}".rstrip("/")
 
     def notices(self) -> Iterator[Notice]:
         yield from filter(None, [self.trouble])
         yield from self.settings.notices
         yield from self._walk_notices
-        for place in self.places.values():
-            yield from place.node.notices
-            yield from place.node.assembled()[1]
+        for named in self.folders.values():
+            yield from named.scanned.notices
+            yield from named.scanned.assembled()[1]
 
     def name_events(self, names: EventNames, *, hide_aliases: bool) -> None:
         def native(*parts: str) -> str:
             return as_path(full_name(self.entry, join(*parts)))
 
         names.below.setdefault(native(), native())
-        for within, place in self.places.items():
-            if place.node.hides_own_events:
+        for within, named in self.folders.items():
+            if named.scanned.hides_own_events:
                 names.exact[native(within)] = None
-            for claim in place.node.claims:
-                if claim.name is not None and place.name != within:
-                    names.below[native(within)] = native(place.name)
+            for claim in named.scanned.claims:
+                if claim.name is not None and named.name != within:
+                    names.below[native(within)] = native(named.name)
                 for path in claim.hides:
                     names.below[native(within, path)] = None
                 for path in claim.adopts:
-                    names.exact[native(within, path)] = full_name(self.entry, place.name)
+                    names.exact[native(within, path)] = full_name(self.entry, named.name)
         if hide_aliases:
             names.below.update({native(within): None for within in self._aliases})
 
 
-def _run_name(node: ScannedFolder, parent: str, given: set[str]) -> str:
+def _run_name(scanned: ScannedFolder, parent: str, given: set[str]) -> str:
     """The folder's path, unless a layout names it. No two folders get the same name."""
-    name = join(parent, posixpath.basename(node.within))
-    claim = next((claim for claim in node.claims if claim.name), None)
+    name = join(parent, posixpath.basename(scanned.within))
+    claim = next((claim for claim in scanned.claims if claim.name), None)
     if claim and claim.name:
         name = claim.name if claim.at_top else join(parent, claim.name)
     run_id = next((run.id for run in claim.runs), "") if claim else ""

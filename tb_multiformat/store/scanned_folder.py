@@ -12,6 +12,7 @@ from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.run import Run, SourceInfo, join
+from tb_multiformat.reading.checks import checked_claim
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
@@ -28,7 +29,7 @@ _UNREADABLE = {
 class Rules:
     """How the folders of one logdir are read."""
 
-    shop: ReaderContext
+    context: ReaderContext
     settings: Settings
     only_file: str | None = None
     """The logdir is this one file of its folder."""
@@ -37,13 +38,15 @@ class Rules:
     def is_candidate(self, path: str) -> bool | None:
         if self.settings.declares_log(path):
             return True
-        name, registry = path.rpartition("/")[2], self.shop.registry
+        name, registry = path.rpartition("/")[2], self.context.registry
         suffix = split_name(name)[1]
         known = registry.text_suffixes if name.lower().endswith(".gz") else registry.suffixes
         return None if suffix in known else path == self.only_file
 
 
 class Subfolder(NamedTuple):
+    """A folder that the scan should enter next."""
+
     name: str
     is_link: bool
     taken: frozenset[str]
@@ -51,10 +54,12 @@ class Subfolder(NamedTuple):
 
 
 class ScannedFolder:
+    """The layouts' claims on a folder. It is replaced when anything they looked at changes."""
+
     def __init__(self, path: str, within: str, taken: frozenset[str], rules: Rules) -> None:
         """Lists the folder, which may raise OSError, and asks each layout about it."""
         self.path, self.within, self.taken, self.rules = path, within, taken, rules
-        self.dependencies = Dependencies(rules.shop.disk)
+        self.dependencies = Dependencies(rules.context.disk)
         self.claims: list[Claim] = []
         self.sources: list[tuple[Log, Source]] = []
         self.subfolders: list[Subfolder] = []
@@ -67,7 +72,8 @@ class ScannedFolder:
         self.read_path = folder.path
         for name, kind in entries.items():
             if kind in _UNREADABLE and name not in taken and self._would_be_read(name):
-                self.notices.append(Notice(_UNREADABLE[kind], path=f"{path}/{name}"))
+                notice = Notice(_UNREADABLE[kind], path=f"{path}/{name}", kind="not-a-file")
+                self.notices.append(notice)
         self._assembled: tuple[list[object], list[Run], list[Notice]] = ([None], [], [])
 
     def _would_be_read(self, name: str) -> bool:
@@ -85,9 +91,9 @@ class ScannedFolder:
             taken.update(n for n in folder.files if settings.excludes(join(self.within, n)))
             taken.update(n for n in folder.folders if settings.excludes(join(self.within, n) + "/"))
         withdraw(folder, taken)
-        for layout in self.rules.shop.registry.layouts:
+        for layout in self.rules.context.registry.layouts:
             try:
-                claim = layout.claim(folder)
+                claim = checked_claim(layout, folder)
                 if claim is None:
                     continue
                 names = {
@@ -127,11 +133,12 @@ class ScannedFolder:
                 continue
             options = rules.settings.options_for(within, log.options)
             if options.log is False or not rules.settings.admits_log(within):
-                self.notices.append(Notice("left out by the settings", level="skipped", path=path))
+                notice = Notice("left out by the settings", level="skipped", kind="left-out")
+                self.notices.append(notice.at(path))
                 continue
             if rules.rewinds:
                 options = replace(options, rewinds=rules.rewinds)
-            found.append((log, Source(path, log.format, options, rules.shop)))
+            found.append((log, Source(path, log.format, options, rules.context)))
         return found
 
     def inherit_sources(self, earlier: ScannedFolder) -> None:
@@ -145,7 +152,7 @@ class ScannedFolder:
     def event_folders(self) -> list[str]:
         """Its own folder, `""`, and the folders that it adopts, where they hold event files."""
         adopted = [path for claim in self.claims for path in claim.adopts]
-        disk = self.rules.shop.disk
+        disk = self.rules.context.disk
         found = [p for p in adopted if any("tfevents" in f for f in disk.list(f"{self.path}/{p}"))]
         return ["", *found] if self._event_files else found
 
@@ -169,10 +176,10 @@ class ScannedFolder:
         runs = [run for claim in self.claims for run in claim.runs]
         notices: list[Notice] = []
         for log, source in self.sources:
-            contents = source.parsed
-            notices += [notice.at(notice.path or source.path) for notice in contents.notices]
-            info = (SourceInfo(source.path, contents.reader, contents.step, source.modified),)
-            runs += [replace(r, name=join(log.run, r.name), sources=info) for r in contents.runs]
+            parsed = source.parsed
+            notices += [notice.at(notice.path or source.path) for notice in parsed.notices]
+            info = (SourceInfo(source.path, parsed.reader, parsed.step, source.modified),)
+            runs += [replace(r, name=join(log.run, r.name), sources=info) for r in parsed.runs]
         clashes: list[Notice] = []
         runs = _describe_only_run(merge_by_name(runs, clashes))
         return runs, notices + [notice.at(self.read_path) for notice in clashes]

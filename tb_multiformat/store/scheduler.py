@@ -12,7 +12,8 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from tb_multiformat.files.interruptible import InterruptibleDisk
@@ -22,6 +23,7 @@ from tb_multiformat.reading.read import read_file
 from tb_multiformat.reading.source import Source, State
 from tb_multiformat.reading.workers.pool import shared_pool, usable_cores
 from tb_multiformat.reading.workers.reads import Read, read_in_worker, try_in_worker
+from tb_multiformat.store.threads import DaemonThreads
 
 WORTH_HELP = 500
 """This many small logs take as long to parse as a worker takes to start."""
@@ -36,6 +38,9 @@ _BATCH_FILES = 32
 _BATCH_BYTES = 2 << 20
 _SLICE_SECONDS = 0.05
 _STOP_SECONDS = 1.0
+_WORKER_START_SECONDS = 1.0
+"""A further worker is not worth its start and its memory for less work than this."""
+_BYTES_PER_SECOND = 250 << 20
 
 
 class Lane(enum.Enum):
@@ -57,6 +62,7 @@ class _Batch:
     lane: Lane
     sources: list[Source]
     reads: list[Read]
+    began: float = field(default_factory=time.monotonic)
 
 
 class Scheduler:
@@ -76,6 +82,7 @@ class Scheduler:
         self._deferred: set[Source] = set()
         """Resting or being read. They are looked at again afterwards."""
         self._running: dict[Future[list[ParsedFile]], _Batch] = {}
+        self._threads = DaemonThreads()
         self._stop = threading.Event()
         self._found = {True: 0, False: 0}
 
@@ -161,15 +168,27 @@ class Scheduler:
         self._running, self._stop = {}, threading.Event()
 
     def _fill(self, lane: Lane) -> None:
-        queue, room = self._queues[lane], self._most_at_once
-        if lane is Lane.INLINE:  # Workers help with a large sweep, from the far end.
-            unread = len(queue) >= WORTH_HELP and not next(reversed(queue)).is_cached
-            self._is_helped |= unread
-            room = self._helpers if self._is_helped and len(queue) > WORTH_HELP // 8 else 0
-        room -= sum(batch.lane is lane for batch in self._running.values())
-        for _ in range(room):
+        if not self._queues[lane]:
+            return
+        running = [batch for batch in self._running.values() if batch.lane is lane]
+        for _ in range(self._width(lane, running) - len(running)):
             if (batch := self._next_batch(lane)).reads:
                 self._start(batch)
+
+    def _width(self, lane: Lane, running: list[_Batch]) -> int:
+        """How many batches of a lane may run at once."""
+        queue = self._queues[lane]
+        if lane is Lane.INLINE:  # Workers help with a large sweep, from the far end.
+            self._is_helped |= len(queue) >= WORTH_HELP and not next(reversed(queue)).is_cached
+            return self._helpers if self._is_helped and len(queue) > WORTH_HELP // 8 else 0
+        if lane in (Lane.QUICK_THREAD, Lane.SLOW_THREAD) or len(queue) > WORTH_HELP // 4:
+            return self._most_at_once
+        seconds = sum(_size(stamps) for stamps in queue.values()) / _BYTES_PER_SECOND
+        held_up = max((time.monotonic() - batch.began for batch in running), default=0.0)
+        is_local = next(iter(queue)).is_local
+        return (
+            1 if is_local and max(seconds, held_up) < _WORKER_START_SECONDS else self._most_at_once
+        )
 
     def _next_batch(self, lane: Lane) -> _Batch:
         batch, size = _Batch(lane, [], []), 0
@@ -192,17 +211,9 @@ class Scheduler:
         return None
 
     def _start(self, batch: _Batch) -> None:
-        future: Future[list[ParsedFile]] = Future()
-        self._running[future], stop = batch, self._stop
-
-        def run() -> None:
-            try:
-                future.set_result(_read_batch(batch, stop))
-            except BaseException as error:  # noqa: BLE001 - it is the future's to raise
-                future.set_exception(error)
-            self._on_answer()
-
-        threading.Thread(target=run, name="tb-multiformat-read", daemon=True).start()
+        future = self._threads.submit(partial(_read_batch, batch, self._stop))
+        self._running[future] = batch
+        future.add_done_callback(lambda _: self._on_answer())
 
     def _collect(self, future: Future[list[ParsedFile]]) -> None:
         batch = self._running.pop(future)
@@ -228,9 +239,12 @@ class Scheduler:
             self.unsettled.add(source)
 
 
+def _size(stamps: Stamps) -> int:
+    return sum(stamp.size for stamp in stamps if stamp)
+
+
 def _lane_of(source: Source, stamps: Stamps) -> Lane:
-    size = sum(stamp.size for stamp in stamps if stamp)
-    size *= _GZIP_RATIO if source.path.lower().endswith(".gz") else 1
+    size = _size(stamps) * (_GZIP_RATIO if source.path.lower().endswith(".gz") else 1)
     is_small = size < _SMALL_BYTES
     is_quick = is_small or source.parsed.tail is not None
     is_document = not all(isinstance(form, LineFormat) for form in source.formats)

@@ -48,7 +48,11 @@ class Settings:
 
 
 class _WrongValueError(ValueError):
-    pass
+    """A setting's value is refused. The message is the remedy."""
+
+
+def _wrong(key: str, fault: str, remedy: str) -> Notice:
+    return Notice(f"{key} {fault}", remedy, kind="bad-setting", fields={"key": key})
 
 
 def parse_settings(data: bytes, path: str) -> Settings:
@@ -67,7 +71,7 @@ def parse_settings(data: bytes, path: str) -> Settings:
             files.append((changes.pop("glob"), changes))
         elif "glob" not in entry:
             notices.append(
-                Notice(f"files[{number}] has no glob", 'add one, such as glob = "*.csv"')
+                _wrong(f"files[{number}]", "has no glob", 'add one, such as glob = "*.csv"')
             )
     best = top.pop("best", {})
     best = _checked(best, dict.fromkeys(best, _one_of(_DIRECTIONS)), "best.", notices)
@@ -88,12 +92,12 @@ def _checked(
             try:
                 accepted[key] = checks[key](value)
             except _WrongValueError as error:
-                notices.append(Notice(f"{prefix}{key} cannot be {value!r:.80}", str(error)))
+                notices.append(_wrong(prefix + key, f"cannot be {value!r:.80}", str(error)))
         elif not prefix and key in _FILE_KEYS:
-            notices.append(Notice(f"{key} is no top-level setting", "put it under [[files]]"))
+            notices.append(_wrong(key, "is no top-level setting", "put it under [[files]]"))
         else:
             remedy = f"did you mean {nearest(key, checks)}?"
-            notices.append(Notice(f"{prefix}{key} is no setting", remedy))
+            notices.append(_wrong(prefix + key, "is no setting", remedy))
     return accepted
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tb_multiformat.files.disks import is_url, open_disk, reach_root
-from tb_multiformat.model.notice import Notice, tally
+from tb_multiformat.model.notice import tally
 from tb_multiformat.model.run import Run, escape_controls
 from tb_multiformat.reading import registry
 from tb_multiformat.reading.cache import Cache
@@ -20,6 +20,9 @@ from tb_multiformat.store.logdir import Logdir, distinct_name
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.rows import settle_rows
 from tb_multiformat.store.scheduler import Scheduler
+from tb_multiformat.store.snapshot import LogdirView, Snapshot
+
+__all__ = ["Entry", "Progress", "Snapshot", "Store", "check_reachable", "load_once"]
 
 logger = logging.getLogger("tb_multiformat")
 
@@ -33,39 +36,30 @@ _PAUSE_PER_EARLY_PUBLICATION = 20
 """The first load of a large sweep spends little of its time on snapshots."""
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """Everything that a store knew at one moment. Any thread may read it without a lock."""
-
-    runs: Mapping[str, Run] = field(default_factory=dict)
-    notices: Sequence[Notice] = ()
-    event_names: EventNames = field(default_factory=EventNames)
-    group_over: tuple[str, ...] = ()
-    best: Mapping[str, str] = field(default_factory=dict)
-
-
 class Store:
     """Readers take `snapshot`, which is replaced and never changed. They never parse."""
 
     def __init__(
         self,
         entries: Sequence[Entry],
-        scope: StoreOptions,
+        options: StoreOptions,
         *,
         plugins: registry.Registry | None = None,
         warns: bool = True,
     ) -> None:
-        self.entries, self.scope = entries, scope
+        self.entries, self.options = entries, options
         self.snapshot = Snapshot()
         self.progress = (0, 0)
         """Files read and files to read, in the pass under way or the last one."""
         self.has_loaded = False
-        self.logdirs: list[Logdir] = []
+        self._logdirs: list[Logdir] = []
         self._plugins, self._warns = plugins, warns
-        self._cache = Cache(scope.cache) if scope.cache and not self._holds(scope.cache) else None
+        self._cache = (
+            Cache(options.cache) if options.cache and not self._holds(options.cache) else None
+        )
         self.wake = threading.Event()
         """Set when `advance` has answers to collect."""
-        self._scheduler = Scheduler(self.wake.set, has_helpers=scope.has_helpers)
+        self._scheduler = Scheduler(self.wake.set, has_helpers=options.has_helpers)
         self._lock = threading.Lock()
         self._closing = False
         self._has_news = False
@@ -73,6 +67,7 @@ class Store:
         self._next_publication = 0.0
         self._warned: set[tuple[str, ...]] = set()
         self._event_names = EventNames()
+        self._views: list[LogdirView] = []
 
     def _holds(self, folder: Path) -> bool:
         """Nothing is ever written in a logdir, even if the cache folder lies in one."""
@@ -86,6 +81,10 @@ class Store:
 
     def _awaiting_quiet(self) -> list[Source]:
         return [s for s in list(self._scheduler.unsettled) if s.state is State.AWAITING_QUIET]
+
+    @property
+    def local_roots(self) -> list[str]:
+        return [logdir.root for logdir in self._logdirs if logdir.disk.is_local]
 
     @property
     def has_work_at_hand(self) -> bool:
@@ -123,7 +122,7 @@ class Store:
     def check_known_files(self) -> None:
         """As `scan`, but it only stamps the files that have been read, which is far cheaper."""
         with self._lock:
-            known = (s for logdir in self.logdirs for s in logdir.sources() if s.has_answer)
+            known = (s for logdir in self._logdirs for s in logdir.sources() if s.has_answer)
             self._scheduler.add(known, may_rest=True)
 
     def advance(self) -> None:
@@ -134,12 +133,13 @@ class Store:
             self._advance()
 
     def _scan(self, changed: Collection[str] | None, *, may_rest: bool) -> None:
-        self.logdirs = self.logdirs or self._open_logdirs()
-        scans = [logdir.scan(changed) for logdir in self.logdirs]
+        self._logdirs = self._logdirs or self._open_logdirs()
+        scans = [logdir.scan(changed) for logdir in self._logdirs]
         sources = {source for _, found in scans for source in found}
         self._scheduler.add([*sources, *self._awaiting_quiet()], may_rest=may_rest)
         if any(walked for walked, _ in scans):
             self._name_events()
+            self._views = [logdir.view() for logdir in self._logdirs]
             self._has_news = True
         if not self._next_publication:
             self._next_publication = time.monotonic() + _PUBLISH_SECONDS
@@ -156,13 +156,13 @@ class Store:
             self._next_publication = time.monotonic() + ratio * (time.monotonic() - started)
         if not (self.has_loaded or self._has_news):
             # Live logs may keep the scheduler busy for ever, so its idleness would not tell.
-            self.has_loaded = all(s.has_answer for each in self.logdirs for s in each.sources())
+            self.has_loaded = all(s.has_answer for each in self._logdirs for s in each.sources())
 
     def _open_logdirs(self) -> list[Logdir]:
         plugins = self._plugins = self._plugins or registry.installed()
         prefetch = self._scheduler.prefetch
         return [
-            Logdir(*entry, self.scope, plugins, self._cache, prefetch) for entry in self.entries
+            Logdir(*entry, self.options, plugins, self._cache, prefetch) for entry in self.entries
         ]
 
     def load(self, report: Progress | None = None) -> Snapshot:
@@ -190,23 +190,24 @@ class Store:
 
     def _name_events(self) -> None:
         self._event_names = EventNames()
-        for logdir in self.logdirs:
-            is_ours = any(place.node.sources for place in logdir.places.values())
+        for logdir in self._logdirs:
+            is_ours = any(named.scanned.sources for named in logdir.folders.values())
             logdir.name_events(self._event_names, hide_aliases=is_ours)
 
     def _publish(self) -> None:
         self._has_news = False
         runs: dict[str, Run] = {}
-        for logdir in self.logdirs:
+        for logdir in self._logdirs:
             runs.update(_runs_of(logdir))  # As in TensorBoard, the last entry wins a name.
-        found = [notice for logdir in self.logdirs for notice in logdir.notices()]
+        found = [notice for logdir in self._logdirs for notice in logdir.notices()]
         notices = tally([*(self._plugins.notices if self._plugins else ()), *found])
         self.snapshot = Snapshot(
             runs=settle_rows(runs),
             notices=notices,
             event_names=self._event_names,
-            group_over=tuple(n for each in self.logdirs for n in each.settings.group_over),
-            best={k: v for each in self.logdirs for k, v in each.settings.best.items()},
+            group_over=tuple(n for each in self._logdirs for n in each.settings.group_over),
+            best={k: v for each in self._logdirs for k, v in each.settings.best.items()},
+            logdirs=self._views,
         )
         for notice in notices if self._warns else ():
             if notice.level == "dropped" and notice.key not in self._warned:
@@ -226,13 +227,13 @@ def check_reachable(entries: Sequence[Entry]) -> None:
 
 def load_once(
     entries: Sequence[Entry],
-    scope: StoreOptions,
+    options: StoreOptions,
     report: Progress | None = None,
     *,
     warns: bool = True,
 ) -> Store:
     check_reachable(entries)
-    store = Store(entries, scope, warns=warns)
+    store = Store(entries, options, warns=warns)
     store.load(report)
     return store
 
@@ -241,8 +242,8 @@ def _runs_of(logdir: Logdir) -> dict[str, Run]:
     """Two runs never share a name. A folder's own run has the first claim to it."""
     runs: dict[str, Run] = {}
     clashing = []
-    for place in reversed(logdir.places.values()):
-        for run in place.runs(logdir.entry):
+    for named in reversed(logdir.folders.values()):
+        for run in named.runs(logdir.entry):
             if runs.setdefault(run.name, run) is not run:
                 clashing.append(run)
     for run in clashing:

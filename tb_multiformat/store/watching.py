@@ -25,6 +25,8 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 
 
 class Watcher(events.FileSystemEventHandler):
+    """Collects the paths that changed below the logdirs, and sets `wake` when there are any."""
+
     def __init__(self, wake: threading.Event) -> None:
         self._wake = wake
         self._changed: set[str] = set()

@@ -115,7 +115,7 @@ def test_cache_shows_and_clears_only_its_entries(logs, tmp_path, monkeypatch):
     monkeypatch.setenv("TB_MULTIFORMAT_CACHE", str(write(tmp_path / "cache", {"mine.txt": "kept"})))
     command("cache")  # Time for the files' stamps to settle.
     MultiformatDataProvider(logs, max_points=10).reload().close()
-    assert ": 3 entries" in command("cache").stdout
+    assert ": 4 entries" in command("cache").stdout
     assert ": 0 entries" in command("cache", "--clear").stdout
     assert os.listdir(tmp_path / "cache") == ["mine.txt"]
     assert "off" in command("cache", "--cache=off").stdout

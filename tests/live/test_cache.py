@@ -134,3 +134,9 @@ def test_several_readers_share_it(logs, cache):
 
     with ThreadPoolExecutor(4) as pool:
         assert all(answer == expected for answer in pool.map(restart, range(16)))
+
+
+def test_a_refusal_is_cached(logs, cache, parsed):
+    cold = start(write(logs, {"data/people.csv": "name,city\nAda,Oslo\nBo,Rome\n"}), cache)
+    assert [notice.kind for notice in cold.notices] == ["not-a-log"]
+    assert (start(logs, cache).notices, parsed) == (cold.notices, ["data"])

@@ -1,16 +1,18 @@
-"""Each source is read and rested on its own."""
+"""Each source is read and rested on its own, and keeps what it had if a reading fails."""
 
+import json
 import threading
 import time
 
 import pytest
 
+from tb_multiformat.model import limits
 from tb_multiformat.plugins import Format
 from tb_multiformat.reading import registry
 from tb_multiformat.store.follower import Follower
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Store
-from tests.support.logs import append, eventually, points, write
+from tests.support.logs import append, eventually, points, said, store_of, write
 
 LARGE = bytes(300_001)
 
@@ -64,3 +66,11 @@ def test_stopping_cuts_reads_short_and_starts_no_more(logs, following):
     eventually(lambda: not any(reader.is_alive() for reader in readers))
     assert len(readers) < 9
     assert not store.snapshot.notices
+
+
+def test_a_log_that_passes_a_limit_keeps_its_last_good_data(logs):
+    store = store_of(write(logs, {"log.jsonl": '{"step": 0, "x": 1}\n'}))
+    good = points(store.reload())
+    append(logs / "log.jsonl", json.dumps(dict.fromkeys(range(limits.COLUMNS.most + 1), 1)) + "\n")
+    assert points(store.reload()) == good != {}
+    assert "past the limit" in said(store.snapshot)

@@ -78,8 +78,8 @@ class LogsUnderEvents:
 
     def _new_store(self, name: str | None, path: str, *, recursive: bool) -> Store:
         rewinds: Rewinds | None = None if self.purge_orphaned_data else "keep"
-        scope = StoreOptions(self._most_points or None, rewinds=rewinds, recursive=recursive)
-        return Store([(name, path)], scope)
+        options = StoreOptions(self._most_points or None, rewinds=rewinds, recursive=recursive)
+        return Store([(name, path)], options)
 
     def _refresh_alone(self) -> None:
         is_first = self._store is None

@@ -22,6 +22,7 @@ from tb_multiformat.bridge.dropin.accumulators import (
     is_log_file,
     runs_as_one,
 )
+from tb_multiformat.bridge.internals import MultiplexerState
 from tb_multiformat.bridge.provider.hparams_table import build_table
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import Run, join
@@ -42,10 +43,9 @@ class _Added:
     """As in TensorBoard, a reload follows the folders that were found, and finds no new ones."""
 
     def look_for_runs(self) -> None:
-        self.store.load()
-        nodes = [place.node for place in self.store.logdirs[0].places.values()]
-        logged = {node.read_path for node in nodes if node.sources}
-        self.folders = frozenset(logged.union(r.folder for r in self.store.snapshot.runs.values()))
+        snapshot = self.store.load()
+        logged = snapshot.logdirs[0].log_folders
+        self.folders = logged.union(run.folder for run in snapshot.runs.values())
 
     def runs(self) -> dict[str, Run]:
         runs = self.store.snapshot.runs
@@ -57,12 +57,8 @@ class _Added:
 class _LogsBesideEvents:
     """Comes before TensorBoard's class among the bases."""
 
-    _accumulators: dict[str, LogsUnderEvents]
-    _accumulators_mutex: threading.Lock
-    _paths: dict[str, str]
-    _reload_called: bool
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._state = MultiplexerState(self)
         self._added: dict[tuple[str | None, str | None], _Added] = {}
         self._logs_lock = threading.RLock()
         self._is_reloading = False
@@ -77,7 +73,7 @@ class _LogsBesideEvents:
         name = name or path
         with self._logs_lock:
             known = self._added.get((name, None))
-            if known and known.store.entries[0][1] == path and name in self._accumulators:
+            if known and known.store.entries[0][1] == path and name in self._state.accumulators:
                 return self
             store = self._new_accumulator(path)._new_store(None, path, recursive=False)
             self._admit(name, path, reads_events=not is_log_file(path))
@@ -86,7 +82,7 @@ class _LogsBesideEvents:
                 added.look_for_runs()
             else:
                 self._added.pop((name, None), None)
-            self._publish(shows=self._reload_called)
+            self._publish(shows=self._state.has_reloaded)
         return self
 
     def AddRunsFromDirectory(self, path: AnyPath, name: str | None = None) -> Self:
@@ -99,7 +95,7 @@ class _LogsBesideEvents:
                 store = self._new_accumulator(path)._new_store(name, path, recursive=True)
                 self._added[name, path] = _Added(store, None)
             self._added[name, path].look_for_runs()
-            self._publish(shows=self._reload_called)
+            self._publish(shows=self._state.has_reloaded)
         return self
 
     def Reload(self) -> Self:
@@ -120,29 +116,29 @@ class _LogsBesideEvents:
                 self._publish(shows=True)
 
     def _admit(self, name: str, path: str, *, reads_events: bool) -> None:
-        known = self._accumulators.get(name)
-        if known and (known._reads_events, self._paths[name]) == (reads_events, path):
+        known = self._state.accumulators.get(name)
+        if known and (known._reads_events, self._state.paths[name]) == (reads_events, path):
             return
         accumulator = self._new_accumulator(path)
         accumulator._reads_events = reads_events
         accumulator._refresh = lambda: None
-        if self._reload_called:
+        if self._state.has_reloaded:
             accumulator.Reload()
         accumulator._refresh = self._reload_logs
-        with self._accumulators_mutex:
-            self._accumulators[name], self._paths[name] = accumulator, path
+        with self._state.lock:
+            self._state.accumulators[name], self._state.paths[name] = accumulator, path
 
     def _publish(self, *, shows: bool) -> None:
         runs = {name: run for added in self._added.values() for name, run in added.runs().items()}
-        for name in sorted(runs.keys() - self._accumulators.keys()):
+        for name in sorted(runs.keys() - self._state.accumulators.keys()):
             self._admit(name, runs[name].folder, reads_events=False)
         if not shows:
             return
-        with self._accumulators_mutex:
-            for name, each in list(self._accumulators.items()):
+        with self._state.lock:
+            for name, each in list(self._state.accumulators.items()):
                 if not (each._reads_events or name in runs or self._awaits_rows(name)):
-                    del self._accumulators[name]
-            accumulators = dict(self._accumulators)
+                    del self._state.accumulators[name]
+            accumulators = dict(self._state.accumulators)
         native = {name: each._event_hparams() for name, each in accumulators.items()}
         tags = {name: each._event_scalar_tags() for name, each in accumulators.items()}
         over = [name for added in self._added.values() for name in added.store.snapshot.group_over]
@@ -151,7 +147,7 @@ class _LogsBesideEvents:
             accumulator._show(runs.get(name), None if table is None else table.get(name, {}))
 
     def _awaits_rows(self, name: str) -> bool:
-        path = self._paths[name]
+        path = self._state.paths[name]
         return (name, None) in self._added and (is_url(path) or os.path.exists(path))
 
 
@@ -168,7 +164,7 @@ class EventMultiplexer(_LogsBesideEvents, event_multiplexer.EventMultiplexer):
 
     def _new_accumulator(self, path: str) -> EventAccumulator:
         return EventAccumulator(
-            path, self._size_guidance, purge_orphaned_data=self.purge_orphaned_data
+            path, self._state.size_guidance, purge_orphaned_data=self.purge_orphaned_data
         )
 
 
@@ -198,9 +194,7 @@ class PluginEventMultiplexer(_LogsBesideEvents, plugin_event_multiplexer.EventMu
     def _new_accumulator(self, path: str) -> PluginEventAccumulator:
         return PluginEventAccumulator(
             path,
-            self._size_guidance,
-            self._tensor_size_guidance,
-            self.purge_orphaned_data,
-            self._event_file_active_filter,
-            self._detect_file_replacement,
+            self._state.size_guidance,
+            purge_orphaned_data=self.purge_orphaned_data,
+            **self._state.plugin_accumulator_options,
         )

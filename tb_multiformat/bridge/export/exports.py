@@ -23,6 +23,8 @@ _LONGEST_NAME_BYTES = 200
 
 
 class Export(NamedTuple):
+    """One run's event file, to be written in the folder `within` below `top`."""
+
     top: Path
     within: Path
     series: Mapping[str, Series]
@@ -37,7 +39,7 @@ class Export(NamedTuple):
 
 
 def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
-    snapshot, native = whole.store.snapshot, whole.event_hparams
+    snapshot, native = whole.snapshot, whole.event_hparams
     tags = {name: run.series for name, run in whole.runs.items()}
     table = build_table(snapshot.runs, native, tags, snapshot.group_over).for_stock_provider(native)
     return [
@@ -50,9 +52,10 @@ def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
 
 def exports_in_place(whole: WholeRuns) -> list[Export]:
     """Only what the run's own event files lack."""
-    logdir, snapshot = whole.store.logdirs[0], whole.store.snapshot
-    own_names = {p.node.read_path: as_path(full_name(None, p.name)) for p in logdir.places.values()}
-    table = build_table(snapshot.runs, {}, {}).contents
+    snapshot = whole.snapshot
+    named = snapshot.logdirs[0].run_names.items()
+    own_names = {folder: as_path(full_name(None, name)) for folder, name in named}
+    table = build_table(snapshot.runs, {}, {}).hparam_tags
     exports = []
     for name, run in snapshot.runs.items():
         series = {tag: s for tag, s in run.series.items() if whole.runs[name].series[tag] is s}

@@ -19,6 +19,8 @@ VALUE, STEP = "best/", "best_step/"
 
 
 class Best(NamedTuple):
+    """A metric, and whether its least or its greatest value is the best."""
+
     tag: str
     direction: str
 

@@ -36,6 +36,8 @@ def _errors_as_codes(call: Any) -> Iterator[None]:
 
 
 class _Servicer(service.TensorBoardDataProviderServicer):
+    """Answers TensorBoard's gRPC data protocol from a `DataProvider`."""
+
     def __init__(self, data: provider.DataProvider) -> None:
         self._data = data
 

@@ -30,7 +30,9 @@ Column = tuple[str, str]
 
 @dataclass(frozen=True)
 class HparamsTable:
-    contents: Mapping[str, HparamTags]
+    """The tags from which TensorBoard's HParams plugin builds its table."""
+
+    hparam_tags: Mapping[str, HparamTags]
     rows: Collection[str]
     """The paths of the runs that are rows."""
 
@@ -39,12 +41,12 @@ class HparamsTable:
 
         The tag would hide the columns of any other runs that these are later shown with.
         """
-        has_root = any(as_path(name) != name for name in self.contents)
+        has_root = any(as_path(name) != name for name in self.hparam_tags)
         if has_root or sessions.declared_experiments(native):
-            return self.contents
+            return self.hparam_tags
         return {
-            name: {tag: each for tag, each in contents.items() if tag != sessions.EXPERIMENT_TAG}
-            for name, contents in self.contents.items()
+            name: {tag: each for tag, each in hparam_tags.items() if tag != sessions.EXPERIMENT_TAG}
+            for name, hparam_tags in self.hparam_tags.items()
         }
 
 
@@ -69,9 +71,9 @@ def build_table(
         found = _grouped(found, group_over)
     rows = {as_path(name) for name in found}
     experiment = _experiment(found.values(), _columns(tags, rows, directions), native)
-    contents = {name: session.encode() for name, session in found.items()}
-    contents[min(contents)][sessions.EXPERIMENT_TAG] = sessions.encode_experiment(experiment)
-    return HparamsTable(contents, rows)
+    hparam_tags = {name: session.encode() for name, session in found.items()}
+    hparam_tags[min(hparam_tags)][sessions.EXPERIMENT_TAG] = sessions.encode_experiment(experiment)
+    return HparamsTable(hparam_tags, rows)
 
 
 def _mistaken_for_rows(names: Iterable[str], found: Collection[str]) -> list[str]:

@@ -14,7 +14,6 @@ from tensorboard.backend.event_processing import data_ingester, plugin_event_mul
 
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import escape_controls
-from tb_multiformat.store.logdir import full_name
 from tb_multiformat.store.store import Store
 
 logger = logging.getLogger("tb_multiformat")
@@ -31,6 +30,8 @@ def new_multiplexer(samples: Mapping[str, int]) -> plugin_event_multiplexer.Even
 
 
 class PythonEvents:
+    """Keeps a multiplexer loaded with the event files under a store's logdirs."""
+
     def __init__(
         self, store: Store, multiplexer: plugin_event_multiplexer.EventMultiplexer
     ) -> None:
@@ -56,13 +57,11 @@ class PythonEvents:
             if os.path.isdir(os.path.expanduser(location)):
                 self._multiplexer.AddRunsFromDirectory(location, name)
             return
-        logdir = self._store.logdirs[index]
+        logdir = self._store.snapshot.logdirs[index]
         if logdir.lacks_driver:  # TensorFlow may have one of its own.
             self._multiplexer.AddRunsFromDirectory(location, name)
-        for within, place in list(logdir.places.items()):  # This spares a second listing.
-            for folder in place.node.event_folders():
-                path = "/".join(filter(None, (within, folder)))
-                self._multiplexer.AddRun(f"{logdir.root}/{path}".rstrip("/"), full_name(name, path))
+        for run, folder in logdir.event_folders.items():  # This spares a second listing.
+            self._multiplexer.AddRun(folder, run)
 
     def _report(self, location: str, error: Exception) -> None:
         if (key := (location, type(error))) not in self._reported:

@@ -16,6 +16,8 @@ ByRunAndTag = dict[str, dict[str, Any]]
 
 
 class Names(Protocol):
+    """A mapping between another provider's run names and the ones that we show."""
+
     def rename(self, native: str) -> str | None:
         """None hides the run."""
 
@@ -27,6 +29,8 @@ class Names(Protocol):
 
 
 class RenamingProvider(provider.DataProvider):
+    """Another provider, with its runs renamed, merged or hidden as `Names` says."""
+
     def __init__(self, native: provider.DataProvider, names: Callable[[], Names]) -> None:
         self._native, self._names = native, names
 

@@ -32,16 +32,16 @@ class _LinkNames:
     def rename(self, native: str) -> str | None:
         link, _, within = native.partition("/")
         name = self._prefixes[int(link)] + (within or ".")
-        later = (place for place in self._places(name) if place[0] > int(link))
-        return None if any(self._has_events(*place) for place in later) else name
+        later = (origin for origin in self._links_of(name) if origin[0] > int(link))
+        return None if any(self._has_events(*origin) for origin in later) else name
 
     def origins(self, name: str) -> list[str]:
-        return [f"{link}/{within}".removesuffix("/.") for link, within in self._places(name)]
+        return [f"{link}/{within}".removesuffix("/.") for link, within in self._links_of(name)]
 
     def precedence(self, native: str) -> int:
         return 0
 
-    def _places(self, name: str) -> list[tuple[int, str]]:
+    def _links_of(self, name: str) -> list[tuple[int, str]]:
         prefixes = enumerate(self._prefixes)
         return [(link, name.removeprefix(p)) for link, p in prefixes if name.startswith(p)]
 
@@ -52,6 +52,8 @@ class _LinkNames:
 
 
 class RustEvents(RenamingProvider):
+    """A Rust server over several logdirs, with the run names of the Python loader."""
+
     def __init__(self, entries: Sequence[Entry], location: str, **server_options: Any) -> None:
         self._location = location
         self._links = tempfile.TemporaryDirectory(prefix="tb-multiformat-")

@@ -21,6 +21,8 @@ _Datum = provider.ScalarDatum
 
 @dataclass(frozen=True)
 class Query:
+    """A request's context and experiment, and the runs and tags that it asks for."""
+
     ctx: Any
     experiment_id: str
     runs: Collection[str] | None = None
@@ -78,6 +80,8 @@ class _Answers:
 
 
 class Scalars:
+    """Answers scalar requests from a snapshot and the event files together."""
+
     def __init__(self, events: provider.DataProvider) -> None:
         self._events = events
         self._answers: tuple[Snapshot | None, dict[str, _Answers]] = None, {}

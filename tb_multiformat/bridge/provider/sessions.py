@@ -31,6 +31,8 @@ _PLAIN_KINDS = ("number_value", "string_value", "bool_value")
 
 @dataclass(frozen=True)
 class Session:
+    """One run's row of the HParams table, as that plugin's start and end tags hold it."""
+
     hparams: Mapping[str, Hparam] = field(default_factory=dict)
     status: Status | None = None
     start_time: float | None = None
@@ -41,11 +43,11 @@ class Session:
     monitor_url: str = ""
 
     @classmethod
-    def decode(cls, contents: HparamTags) -> Session | None:
-        if START_TAG not in contents:
+    def decode(cls, hparam_tags: HparamTags) -> Session | None:
+        if START_TAG not in hparam_tags:
             return None
-        start = _parse(contents[START_TAG]).session_start_info
-        end = _parse(contents[END_TAG]).session_end_info if END_TAG in contents else None
+        start = _parse(hparam_tags[START_TAG]).session_start_info
+        end = _parse(hparam_tags[END_TAG]).session_end_info if END_TAG in hparam_tags else None
         kinds = {name: value.WhichOneof("kind") for name, value in start.hparams.items()}
         return cls(
             {
@@ -84,22 +86,22 @@ class Session:
                 values[name].string_value = value
             else:
                 values[name].number_value = value
-        contents = {START_TAG: data.SerializeToString(deterministic=True)}
+        hparam_tags = {START_TAG: data.SerializeToString(deterministic=True)}
         if self.status is not None:
             end = data.session_end_info
             end.status, end.end_time_secs = _CODES[self.status], self.end_time or 0.0
-            contents[END_TAG] = data.SerializeToString()
-        return contents
+            hparam_tags[END_TAG] = data.SerializeToString()
+        return hparam_tags
 
 
-def contents_of(events: Any, ctx: Any, experiment_id: str) -> dict[str, HparamTags]:
+def hparam_tags_of(events: Any, ctx: Any, experiment_id: str) -> dict[str, HparamTags]:
     listed = events.list_tensors(ctx, experiment_id=experiment_id, plugin_name=PLUGIN)
     return {run: {tag: s.plugin_content for tag, s in tags.items()} for run, tags in listed.items()}
 
 
 def sessions_of(runs: Mapping[str, Run], native: Mapping[str, HparamTags]) -> dict[str, Session]:
     """Where logs and event files both describe a row they merge, and the logs win."""
-    decoded = {name: Session.decode(contents) for name, contents in native.items()}
+    decoded = {name: Session.decode(hparam_tags) for name, hparam_tags in native.items()}
     sessions = {name: session for name, session in decoded.items() if session}
     blank = Session()
     for name, run in runs.items():
@@ -109,7 +111,7 @@ def sessions_of(runs: Mapping[str, Run], native: Mapping[str, HparamTags]) -> di
 
 
 def declared_experiments(native: Mapping[str, HparamTags]) -> list[Any]:
-    distinct = dict.fromkeys(contents.get(EXPERIMENT_TAG) for contents in native.values())
+    distinct = dict.fromkeys(hparam_tags.get(EXPERIMENT_TAG) for hparam_tags in native.values())
     return [_parse(content).experiment for content in distinct if content]
 
 

@@ -92,7 +92,7 @@ class StoreProvider(RenamingProvider):
 
     def _hparams(self, ctx: Any, experiment_id: str) -> tuple[HparamsTable, ByRunAndTag]:
         snapshot = self._snapshot()
-        native = sessions.contents_of(self._events, ctx, experiment_id)
+        native = sessions.hparam_tags_of(self._events, ctx, experiment_id)
         scalars = Query(ctx, experiment_id).ask(self._events.list_scalars)
         tags = {name: set(by_tag) for name, by_tag in scalars.items()}
         with self._table_lock:
@@ -112,9 +112,9 @@ def _listing(table: HparamsTable) -> ByRunAndTag:
                 description="",
                 display_name="",
             )
-            for tag, content in contents.items()
+            for tag, content in hparam_tags.items()
         }
-        for name, contents in table.contents.items()
+        for name, hparam_tags in table.hparam_tags.items()
     }
 
 

@@ -13,28 +13,30 @@ from tb_multiformat.bridge.provider.renaming import RenamingProvider
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.options import StoreOptions
-from tb_multiformat.store.store import Progress, Store, load_once
+from tb_multiformat.store.store import Progress, Snapshot, load_once
 
 
 @dataclass(frozen=True)
 class WholeRuns:
-    store: Store
+    """A logdir read once, with its logs and event files merged."""
+
+    snapshot: Snapshot
     runs: dict[str, Run]
     """Merged as in the dashboards, and sorted by name."""
     event_hparams: dict[str, sessions.HparamTags]
 
 
 def read_whole_runs(
-    logdir: Logdirs, scope: StoreOptions, report: Progress | None = None
+    logdir: Logdirs, options: StoreOptions, report: Progress | None = None
 ) -> WholeRuns:
-    store = load_once(as_entries(logdir), scope, report)
+    store = load_once(as_entries(logdir), options, report)
     snapshot, multiplexer = store.snapshot, new_multiplexer({"scalars": 0})
     PythonEvents(store, multiplexer).reload()
     events = RenamingProvider(
         MultiplexerDataProvider(multiplexer, ""), lambda: snapshot.event_names
     )
     series = Scalars(events).series(snapshot, Query(None, ""))
-    native = sessions.contents_of(events, None, "")
+    native = sessions.hparam_tags_of(events, None, "")
     rows = sessions.sessions_of(snapshot.runs, native)
     runs = {}
     for name in sorted({*snapshot.runs, *series, *rows}):
@@ -48,4 +50,4 @@ def read_whole_runs(
                 end_time=row.end_time,
             )
         runs[name] = run
-    return WholeRuns(store, runs, native)
+    return WholeRuns(snapshot, runs, native)

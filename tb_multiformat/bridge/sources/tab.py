@@ -21,6 +21,8 @@ _GRAVITY = {"dropped": 0, "guessed": 1, "skipped": 2}
 
 
 class SourcesTab(base_plugin.TBPlugin):
+    """The TensorBoard plugin that serves the tab's script and its pages of runs and notices."""
+
     plugin_name = "multiformat"
 
     def __init__(self, store: Store) -> None:
@@ -28,7 +30,7 @@ class SourcesTab(base_plugin.TBPlugin):
 
     def is_active(self) -> bool:
         snapshot = self._store.snapshot
-        absent = [logdir.trouble for logdir in self._store.logdirs if not logdir.lacks_driver]
+        absent = [logdir.trouble for logdir in snapshot.logdirs if not logdir.lacks_driver]
         return bool(snapshot.runs) or any(notice not in absent for notice in snapshot.notices)
 
     def data_plugin_names(self) -> tuple[str, ...]:

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tensorboard.backend.event_processing import data_ingester
 from tensorboard.compat import tf
 from tensorboard.data import provider
 
+from tb_multiformat.bridge import internals
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.rust_events import start_rust_events
 from tb_multiformat.bridge.provider.store_provider import StoreProvider
@@ -38,7 +38,7 @@ _THREAD_SWITCH_SECONDS = 0.001
 def entries_of(logdir: str | None, spec: str | None) -> list[Entry]:
     if logdir:
         return [(None, os.fspath(logdir))]
-    parsed = data_ingester._parse_event_files_spec(str.__str__(spec or ""))
+    parsed = internals.parse_logdir_spec(str.__str__(spec or ""))
     return [(name, path) for path, name in parsed.items()]
 
 
@@ -52,6 +52,8 @@ class _WithheldSpec(str):
 
 
 class Launch:
+    """Starts loading as soon as the flags are known, and attaches once TensorBoard is built."""
+
     def __init__(self, flags: Any, logdir: str | None) -> None:
         self.flags = flags
         self._location = str(logdir or flags.logdir_spec)
@@ -59,7 +61,7 @@ class Launch:
         self._withheld: dict[str, Any] = {}
         samples = getattr(flags, "samples_per_plugin", None) or {}
         is_command = _is_the_tensorboard_command()
-        scope = StoreOptions(
+        options = StoreOptions(
             capacity=samples.get("scalars", DEFAULT_CAPACITY) or None,
             cache=cache_folder(getattr(flags, "multiformat_cache", None)),
             settings_file=getattr(flags, "multiformat_config", None)
@@ -70,7 +72,7 @@ class Launch:
         if is_command:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-        self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), scope)
+        self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), options)
         self._follower = Follower(self._store, self._interval)
         self._follower.start()
 
@@ -102,7 +104,7 @@ class Launch:
             rust = started
         finally:  # Whatever fails, the event files that were withheld are loaded.
             if self._withheld and rust is None:
-                self._start_python_events(shared._multiplexer)
+                self._start_python_events(internals.multiplexer_of(shared))
         return SourcesTab(self._store)
 
     def abandon(self) -> None:

@@ -19,6 +19,8 @@ _OFF = ("off", "false", "no", "0")
 
 
 class MultiformatLoader(base_plugin.TBLoader):
+    """The entry point by which TensorBoard gives us its flags, and later its data provider."""
+
     def __init__(self) -> None:
         self._launch: Launch | None = None
 

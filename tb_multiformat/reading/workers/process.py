@@ -59,7 +59,6 @@ class WorkerProcess:
             bufsize=0,
             pass_fds=pickler.descriptors,
             cwd=os.path.abspath(os.sep),  # So that no core dump lands in a logdir.
-            start_new_session=True,  # Ctrl-C is the caller's to handle.
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # Idle threads slow numpy's import.
         )
         self.pid = self._process.pid

@@ -1,0 +1,56 @@
+"""Every private name of TensorBoard's that we rely on. Look here first when a release breaks us."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+
+def parse_logdir_spec(spec: str) -> dict[str, str | None]:
+    """For each path of a `--logdir_spec`, its name."""
+    from tensorboard.backend.event_processing import data_ingester
+
+    return dict(data_ingester._parse_event_files_spec(spec))
+
+
+def multiplexer_of(provider: Any) -> Any:
+    """The one behind a `MultiplexerDataProvider`."""
+    return provider._multiplexer
+
+
+@dataclass(frozen=True)
+class MultiplexerState:
+    """The inside of either `EventMultiplexer`, for our subclasses of them."""
+
+    _multiplexer: Any
+
+    @property
+    def accumulators(self) -> dict[str, Any]:
+        """By run name. Change it only under `lock`."""
+        return self._multiplexer._accumulators  # type: ignore[no-any-return]
+
+    @property
+    def paths(self) -> dict[str, str]:
+        return self._multiplexer._paths  # type: ignore[no-any-return]
+
+    @property
+    def lock(self) -> threading.Lock:
+        return self._multiplexer._accumulators_mutex  # type: ignore[no-any-return]
+
+    @property
+    def has_reloaded(self) -> bool:
+        return bool(self._multiplexer._reload_called)
+
+    @property
+    def size_guidance(self) -> Any:
+        return self._multiplexer._size_guidance
+
+    @property
+    def plugin_accumulator_options(self) -> dict[str, Any]:
+        """The further arguments that the plugin multiplexer gives its accumulators."""
+        return {
+            "tensor_size_guidance": self._multiplexer._tensor_size_guidance,
+            "event_file_active_filter": self._multiplexer._event_file_active_filter,
+            "detect_file_replacement": self._multiplexer._detect_file_replacement,
+        }
