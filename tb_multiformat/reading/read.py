@@ -12,6 +12,7 @@ from tb_multiformat.files.streams import PlainText
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, notice_of
+from tb_multiformat.reading.checks import checked_items
 from tb_multiformat.reading.lines import read_lines
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
 from tb_multiformat.reading.registry import plugin_notice
@@ -121,7 +122,7 @@ def _read_as(
 ) -> ParsedFile:
     if isinstance(form, LineFormat):
         return read_lines(form, request, file, previous if _has_grown(request, previous) else None)
-    return contents_of(form.read(file, _context(request)), form.name, request)
+    return contents_of(checked_items(form, form.read(file, _context(request))), form.name, request)
 
 
 def _has_grown(request: ReadRequest, previous: ParsedFile | None) -> bool:

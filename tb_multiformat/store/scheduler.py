@@ -35,7 +35,8 @@ _HUGE_DOCUMENT_BYTES = 32 << 20
 _GZIP_RATIO = 20
 _MOST_AT_ONCE = 4
 _BATCH_FILES = 32
-_BATCH_BYTES = 2 << 20
+"""For a worker. Up to four times as many, while the queue is long enough to share evenly."""
+_BATCH_BYTES = 4 << 20
 _SLICE_SECONDS = 0.05
 _STOP_SECONDS = 1.0
 _WORKER_START_SECONDS = 1.0
@@ -192,7 +193,8 @@ class Scheduler:
 
     def _next_batch(self, lane: Lane) -> _Batch:
         batch, size = _Batch(lane, [], []), 0
-        most = _BATCH_FILES if lane in (Lane.INLINE, Lane.QUICK_WORKER) else 1
+        share = min(max(_BATCH_FILES, len(self._queues[lane]) // 6), 4 * _BATCH_FILES)
+        most = share if lane in (Lane.INLINE, Lane.QUICK_WORKER) else 1
         while self._queues[lane] and len(batch.reads) < most and size < _BATCH_BYTES:
             if begun := self._begin_next(lane, last=lane is Lane.INLINE):
                 batch.sources.append(begun[0])
