@@ -11,10 +11,12 @@ from __future__ import annotations
 import contextlib
 import io
 import shutil
+import struct
 import sys
 import tempfile
 import traceback
 import warnings
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,7 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.formats.lines import LineFormat, count_lines
     from tb_multiformat.layouts import wandb
     from tb_multiformat.layouts.hydra import Interpolator
+    from tb_multiformat.layouts.wandb.transaction_log import Position, payloads
     from tb_multiformat.model.hparams import flatten_hparams, settle_types
     from tb_multiformat.model.notice import NotALogError, UnreadableError
     from tb_multiformat.model.options import ReadOptions
@@ -48,6 +51,7 @@ TESTDATA = Path(__file__).parents[1] / "testdata"
 _SEED_BYTES = 768
 _OPTIONS = ReadOptions(conventional=True)
 _JOB = ReadRequest(LocalDisk(), __file__, LocalDisk().stamp(__file__), _OPTIONS, capacity=4)
+_WANDB_START = b":W&B\xe1\xbe\0"
 _SETTINGS = b"""group_over = ["seed"]
 include = "a/**/*.csv"
 best = {loss = "min"}
@@ -102,7 +106,9 @@ def _wandb(data: bytes) -> None:
     """As a file, and as one record: no mutation would get past the checksums."""
     with contextlib.suppress(UnreadableError):
         _whole(wandb.RunFile(), data)
-    wandb.run_of_records([data], modified=0.0)
+    body = b"\1" + data
+    fragment = struct.pack("<IH", zlib.crc32(body), len(data)) + body
+    _whole(wandb.RunFile(), _WANDB_START + fragment)
 
 
 def _settings(data: bytes) -> None:
@@ -124,7 +130,7 @@ TARGETS: dict[str, tuple[Callable[[bytes], None], tuple[str, ...]]] = {
 def _seeds(target: str) -> list[bytes]:
     files = [path for pattern in TARGETS[target][1] for path in TESTDATA.rglob(pattern)]
     if target == "wandb":
-        records = (wandb.records(io.BytesIO(path.read_bytes()), []) for path in files)
+        records = (payloads(io.BytesIO(path.read_bytes()), Position()) for path in files)
         return [*map(Path.read_bytes, files), *(each for found in records for each in found)]
     return [path.read_bytes() for path in files if path.name != "expected.json"] or [_SETTINGS]
 

@@ -13,6 +13,8 @@ _NEVER_ENTERED = frozenset(
 
 
 class Clutter(Layout):
+    """Keeps the scan out of environments, packages and other tools' private folders."""
+
     name = "clutter"
     rank = -1
 

@@ -13,6 +13,8 @@ _LATEST = ReadOptions(conventional=True, labels=(), fills_only=True)
 
 
 class DvcLive(Layout):
+    """A folder that DVCLive wrote, as one run with its params and its metrics."""
+
     name = "dvclive"
     rank = -44
 

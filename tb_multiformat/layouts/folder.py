@@ -144,7 +144,8 @@ class Folder:
     def mapping(self, path: str) -> dict[Any, Any]:
         document = self.document(path)
         if document is not None and not isinstance(document, dict):
-            self.notice(path, Notice("holds no named settings", level="skipped"))
+            cause = "holds no named settings"
+            self.notice(path, Notice(cause, level="skipped", kind="no-settings"))
         return document if isinstance(document, dict) else {}
 
     def notice(self, path: str, notice: Notice) -> None:

@@ -23,6 +23,8 @@ _LARGEST_HASHED_BYTES = 16 << 20
 
 
 class Guild(Layout):
+    """A Guild home or run. Only the files that a run produced are its logs."""
+
     name = "guild"
     rank = -10
 

@@ -25,6 +25,8 @@ _HPARAMS = ("train_batch_size", "max_steps", "num_train_epochs")
 
 
 class TrainerState(Format):
+    """`trainer_state.json`, whose `log_history` holds the rows."""
+
     name = "trainer-state"
     is_text = True
 
@@ -39,6 +41,8 @@ class TrainerState(Format):
 
 
 class HuggingFace(Layout):
+    """An output folder and its checkpoints as one run, from the state that got furthest."""
+
     name = "huggingface"
     rank = -30
 

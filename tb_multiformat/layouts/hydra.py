@@ -22,6 +22,8 @@ Place = tuple[Any, ...]
 
 
 class Hydra(Layout):
+    """A folder with `.hydra/config.yaml`, which gives hparams to the logs in it."""
+
     name = "hydra"
     rank = -20
 

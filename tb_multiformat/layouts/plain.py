@@ -21,6 +21,8 @@ _NUMBER_WITH_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
 
 
 class Plain(Layout):
+    """Whatever no tool's layout has taken. It is asked last."""
+
     name = "plain"
     rank = -100
 
@@ -89,5 +91,13 @@ def read_hparams(folder: Folder, name: str) -> dict[str, Hparam]:
     for key, value in hparams.items():
         if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
             cause = f"kept {key!r} as text: its comma may mark decimals, thousands or a list"
-            folder.notice(name, Notice(cause, "write a number as 0.5", "guessed", example=value))
+            notice = Notice(
+                cause,
+                "write a number as 0.5",
+                "guessed",
+                example=value,
+                kind="ambiguous-setting",
+                fields={"key": key},
+            )
+            folder.notice(name, notice)
     return hparams

@@ -23,6 +23,8 @@ _OPTIONS = ReadOptions(
 
 
 class RayTune(Layout):
+    """An experiment's folder, whose state files are no logs, or a trial's, which is a run."""
+
     name = "ray-tune"
     rank = -42
 

@@ -2,25 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tb_multiformat.formats.resumable import Curves
+from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.series import Series
-from tb_multiformat.model.table import Table
+from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.tables import cleaning
 
 
-def series_of_records(
-    records: Sequence[dict[str, Any]], steps: Sequence[int], times: Sequence[float]
-) -> dict[str, Series]:
-    """Keys that start with an underscore are the tracker's bookkeeping."""
-    table = cleaning.drop_columns(Table.of_records(records), ("_*",))
-    table, _ = cleaning.read_text_cells(table)
-    all_steps, all_times = np.array(steps), np.array(times)
-    return {
-        tag: Series.of(all_steps[logged], column.numbers[logged], all_times[logged])
-        for tag, column in table.columns.items()
-        if column.balance >= 0 and (logged := column.number_mask).any()
-    }
+def without_media(record: Mapping[str, Any], notices: list[Notice]) -> dict[str, Any]:
+    """The record, flattened. An object with a `_type` describes an image, a table or the like."""
+    flat = flatten_record(record)
+    media = tuple(name.removesuffix("_type") for name in flat if name.endswith("/_type"))
+    if not media:
+        return flat
+    cause = "skipped an image, a table or other media"
+    remedy = "see it in the tracker's own viewer"
+    notices += [Notice(cause, remedy, example=name[:-1], kind="media") for name in media]
+    return {name: value for name, value in flat.items() if not name.startswith(media)}
+
+
+@dataclass
+class History:
+    """Turns records into points a batch at a time, with the same result for any batches."""
+
+    notices: list[Notice] = field(default_factory=list)
+    balances: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """For each run and tag, its numbers less its texts."""
+
+    def add(
+        self, run: str, rows: Sequence[tuple[int, float, Mapping[str, Any]]], curves: Curves
+    ) -> None:
+        """Rows of step, time and record. Keys that start with an underscore are bookkeeping."""
+        records = [
+            without_media({k: v for k, v in record.items() if not k.startswith("_")}, self.notices)
+            for _, _, record in rows
+        ]
+        table, found = cleaning.read_text_cells(Table.of_records(records))
+        # The settings that these remedies name apply to tables, and not to a tracker's records.
+        self.notices = tally([*self.notices, *(replace(each, remedy="") for each in found)])
+        steps = np.array([row[0] for row in rows], np.int64)
+        times = np.array([row[1] for row in rows], np.float64)
+        for tag, column in table.columns.items():
+            self.balances[run, tag] += column.balance
+            if (logged := column.number_mask).any():
+                curves.add(run, tag, Series(steps[logged], column.numbers[logged], times[logged]))
+
+    def series(self, run: str, curves: Curves) -> dict[str, Series]:
+        """A key that mostly holds text is no metric."""
+        return {tag: each for tag, each in curves.of(run).items() if self.balances[run, tag] >= 0}

@@ -25,6 +25,8 @@ _SILENCE_OF_A_KILLED_RUN = 3600.0
 
 
 class Metrics(Format):
+    """`metrics.json`, where each metric has its own steps and times."""
+
     name = "sacred"
     is_text = True
 
@@ -44,13 +46,14 @@ class Metrics(Format):
                 steps = np.array(logged["steps"])[kept]
                 series[printable(name)] = Series.of(steps, values.numbers[kept], times[kept])
             if not kept.all():
-                yield Notice(
-                    f"skipped a value of {name!r} that is no number", count=int((~kept).sum())
-                )
+                cause, count = f"skipped a value of {name!r} that is no number", int((~kept).sum())
+                yield Notice(cause, count=count, kind="bad-cell", fields={"column": name})
         yield Run(series=series)
 
 
 class Sacred(Layout):
+    """A folder with `run.json` and `config.json`, as one run."""
+
     name = "sacred"
     rank = -43
 

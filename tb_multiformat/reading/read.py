@@ -11,11 +11,13 @@ from tb_multiformat.files.rewrites import RewrittenError, steady_copy
 from tb_multiformat.files.streams import PlainText
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.formats.resumable import ResumableFormat
 from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, notice_of
 from tb_multiformat.reading.checks import checked_items
 from tb_multiformat.reading.lines import read_lines
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
 from tb_multiformat.reading.registry import plugin_notice
+from tb_multiformat.reading.resuming import read_resumable
 from tb_multiformat.reading.tables import contents_of
 from tb_multiformat.tables.screening import screen
 from tb_multiformat.tables.vocabulary import split_name
@@ -122,6 +124,8 @@ def _read_as(
 ) -> ParsedFile:
     if isinstance(form, LineFormat):
         return read_lines(form, request, file, previous if _has_grown(request, previous) else None)
+    if isinstance(form, ResumableFormat):
+        return read_resumable(form, request, file, _context(request), previous)
     return contents_of(checked_items(form, form.read(file, _context(request))), form.name, request)
 
 

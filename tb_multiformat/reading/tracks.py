@@ -33,8 +33,15 @@ class Track:
     """
 
     def __init__(
-        self, capacity: int | None, rewinds: Rewinds, foreseen: tuple[Rewind, ...] = ()
+        self,
+        capacity: int | None,
+        rewinds: Rewinds,
+        foreseen: tuple[Rewind, ...] = (),
+        *,
+        latest_time_wins: bool = False,
     ) -> None:
+        """When sorting, `latest_time_wins` settles a shared step by wall time, not by order."""
+        self._latest_time_wins = latest_time_wins
         self.known_rewinds = foreseen
         """What to give the track of another pass as `foreseen`."""
         self.needs_another_pass = False
@@ -164,6 +171,8 @@ class Track:
                 return
             self._sample, recent = None, (sample, *recent)
         joined = concatenate([*recent, points])
+        if self._latest_time_wins:
+            joined = joined.take(joined.times.argsort(kind="stable"))
         ordered = joined.take(last_of_each_step(joined.steps))
         winners = ordered.values[np.searchsorted(ordered.steps, joined.steps)]
         self.overwrites |= bool(differ(joined.values, winners).any())

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import BinaryIO
-
 from tb_multiformat.formats import sqlite
-from tb_multiformat.formats.base import Format, ReadContext
 from tb_multiformat.layouts.base import Claim, Layout, Log
-from tb_multiformat.layouts.databases import mlflow, optuna, trackio
-from tb_multiformat.layouts.databases.schema import Schema
+from tb_multiformat.layouts.databases.format import Database
 from tb_multiformat.layouts.folder import Folder
-from tb_multiformat.model.notice import NotALogError, Notice
-from tb_multiformat.model.run import Run
 from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
 
-_SCHEMAS = (mlflow.SCHEMA, optuna.SCHEMA, trackio.SCHEMA)
 _SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3")
 _OTHER_SUFFIXES = frozenset(
     ".py .pyc .ipynb .sh .md .txt .log .out .err .yaml .yml .toml .cfg .html .pdf .png .jpg .jpeg "
@@ -24,27 +16,9 @@ _OTHER_SUFFIXES = frozenset(
 _MOST_FILES_SNIFFED = 16
 
 
-class Database(Format):
-    name = "sqlite"
-    companions = sqlite.COMPANIONS
-    grows_in_place = True
-    needs_worker = True
-
-    def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
-        if (tables := sqlite.peek_tables(context)) is not None:
-            _schema_of(tables)
-        with sqlite.snapshot(file, context) as database:
-            return _schema_of(sqlite.tables(database)).read_checked(database)
-
-
-def _schema_of(tables: set[str]) -> Schema:
-    for schema in _SCHEMAS:
-        if schema.columns.keys() <= tables:
-            return schema
-    raise NotALogError("it is no database of MLflow, Optuna or Trackio")
-
-
 class Databases(Layout):
+    """The SQLite files of any folder, known by their suffix or their first bytes."""
+
     name = "databases"
     rank = -50
 

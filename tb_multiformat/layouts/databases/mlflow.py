@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
 
-from tb_multiformat.layouts.databases.schema import Schema, pairs_by_run, series_by_run
+from tb_multiformat.formats.resumable import Curves, series_of
+from tb_multiformat.layouts.databases.tracker import Query, Row, Tracker, pairs_by_run
 from tb_multiformat.layouts.mlflow import hparams_of, seconds
-from tb_multiformat.model.run import Run, join, status_named
+from tb_multiformat.model.run import Hparam, Run, join, status_named
 
 # NaN is stored as 0 with a flag, and an infinity as the largest double.
-_POINTS = """
-    SELECT run_uuid, key, step,
-           CASE WHEN is_nan THEN NULL
-                WHEN abs(value) >= 1.797e308 THEN value * 9e999 ELSE value END,
-           timestamp / 1000.0
-    FROM metrics ORDER BY run_uuid, key, timestamp
+_POINT = """
+    run_uuid, key, step,
+    CASE WHEN is_nan THEN NULL WHEN abs(value) >= 1.797e308 THEN value * 9e999 ELSE value END,
+    timestamp / 1000.0
+"""
+_TAGS = """
+    SELECT run_uuid, key, value FROM tags WHERE key IN ('mlflow.runName', 'mlflow.parentRunId')
 """
 _RUNS = """
     SELECT run_uuid, experiments.name, runs.name, status, start_time, end_time
@@ -38,32 +41,45 @@ _REVISIONS = """
 """
 
 
-def _read(database: sqlite3.Connection) -> Iterator[Run]:
-    series = series_by_run(database.execute(_POINTS))
-    params = pairs_by_run(database.execute("SELECT run_uuid, key, value FROM params"))
-    tags = pairs_by_run(database.execute("SELECT run_uuid, key, value FROM tags"))
-    for run_id, experiment, name, status, started, ended in database.execute(_RUNS):
-        own_tags = tags.get(run_id, {})
-        yield Run(
-            name=join(experiment, name or own_tags.get("mlflow.runName") or run_id[:8]),
-            series=series.get(run_id, {}),
-            hparams=hparams_of(params.get(run_id, {}), own_tags.get("mlflow.parentRunId")),
-            status=status_named(status),
-            start_time=seconds(started),
-            end_time=seconds(ended),
-            id=run_id,
-        )
+@dataclass
+class MLflowStore(Tracker):
+    """MLflow never changes a metric or a param. It deletes a run by marking it in `runs`."""
 
-
-SCHEMA = Schema(
-    tool="MLflow",
-    columns={
+    tool = "MLflow"
+    columns: ClassVar[Mapping[str, str]] = {
         "experiments": "experiment_id name lifecycle_stage",
         "runs": "run_uuid name status start_time end_time lifecycle_stage experiment_id",
         "metrics": "run_uuid key step value is_nan timestamp",
         "params": "run_uuid key value",
         "tags": "run_uuid key value",
-    },
-    read=_read,
-    known_revisions=frozenset(_REVISIONS.split()),
-)
+    }
+    growing: ClassVar[Mapping[str, str]] = {"params": "run_uuid, key, value", "metrics": _POINT}
+    known_revisions = frozenset(_REVISIONS.split())
+
+    hparams: dict[str, dict[str, Hparam]] = field(default_factory=dict)
+
+    def add(self, table: str, run: str, rows: list[Row], curves: Curves) -> None:
+        if table == "params":
+            params = {key: value for _, _, key, value in rows}
+            self.hparams.setdefault(run, {}).update(hparams_of(params, None))
+            return
+        points: dict[str, list[Row]] = {}
+        for row in rows:
+            points.setdefault(row[2], []).append(row)
+        for tag, its_points in points.items():
+            curves.add(run, tag, series_of(its_points))
+
+    def runs(self, query: Query, curves: Curves) -> Iterator[Run]:
+        tags = pairs_by_run(query(_TAGS))
+        for run_id, experiment, name, status, started, ended in query(_RUNS):
+            own_tags = tags.get(run_id, {})
+            parent = hparams_of({}, own_tags.get("mlflow.parentRunId"))
+            yield Run(
+                name=join(experiment, name or own_tags.get("mlflow.runName") or run_id[:8]),
+                series=curves.of(run_id),
+                hparams={**parent, **self.hparams.get(run_id, {})},
+                status=status_named(status),
+                start_time=seconds(started),
+                end_time=seconds(ended),
+                id=run_id,
+            )

@@ -1,0 +1,69 @@
+"""What is particular to one tracker's database."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar
+
+from tb_multiformat.formats.resumable import Curves
+from tb_multiformat.model.notice import Notice, UnreadableError
+from tb_multiformat.model.run import Run
+
+Row = tuple[Any, ...]
+Query = Callable[[str], list[Row]]
+"""From SQL to its rows. All the calls of one such function see the same commit."""
+
+_UPGRADE = "a newer tb-multiformat may know it"
+
+
+class Tracker(abc.ABC):
+    """The class knows a tracker's tables. An instance is what one database has told so far."""
+
+    tool: ClassVar[str]
+    columns: ClassVar[Mapping[str, str]]
+    """Each table that is read, with the columns that it must have."""
+    growing: ClassVar[Mapping[str, str]]
+    """The tables whose rows are read only once, each with what to select: the run's id first."""
+    known_revisions: ClassVar[frozenset[str]] = frozenset()
+    """Of its `alembic_version` table, if it keeps one."""
+
+    @abc.abstractmethod
+    def add(self, table: str, run: str, rows: list[Row], curves: Curves) -> None:
+        """Takes one run's further rows of a growing table, in the order of their logging.
+
+        Each is the rowid, then what `growing` selects.
+        """
+
+    @abc.abstractmethod
+    def runs(self, query: Query, curves: Curves) -> Iterable[Run | Notice]:
+        """The runs as they are now. It may be called again, so it changes nothing."""
+
+    @classmethod
+    def check_version(cls, query: Query) -> list[Notice]:
+        """Raises if a column is missing."""
+        revision = ""
+        if "alembic_version" in tables(query):
+            revision = str(query("SELECT max(version_num) FROM alembic_version")[0][0])
+        unknown = f"is a {cls.tool} store of an unknown version {revision}".strip()
+        for table, names in cls.columns.items():
+            present = {column[1] for column in query(f"PRAGMA table_info({table})")}
+            if missing := set(names.split()) - present:
+                raise UnreadableError(f"{unknown}: {table} lacks {min(missing)}", _UPGRADE)
+        if not revision or revision in cls.known_revisions:
+            return []
+        cause = f"{unknown}, and was read as the last known"
+        return [Notice(cause, _UPGRADE, "guessed", kind="unknown-version")]
+
+
+def tables(query: Query) -> set[str]:
+    """Stored tables only: a view would run its author's query."""
+    stored = query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")
+    return {name for (name,) in stored}
+
+
+def pairs_by_run(rows: Iterable[Row]) -> dict[Any, dict[Any, Any]]:
+    found: dict[Any, dict[Any, Any]] = {}
+    for run, key, value in rows:
+        found.setdefault(run, {})[key] = value
+    return found
