@@ -66,6 +66,13 @@ class UnreadableError(Exception):
 class NotALogError(Exception):
     """A file is sound, but it is not a training log."""
 
+    remedy: str | None = None
+    """None when `log = true` would have the file read."""
+
+    def __init__(self, cause: object = "", remedy: str | None = None) -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
 
 def set_in_settings(key: str) -> str:
     return f"set {key} for this file in tb-multiformat.toml"
@@ -84,7 +91,7 @@ def correct_in_settings(key: str, wrong: str, columns: Collection[str]) -> str:
 def notice_of(error: Exception, path: str = "", reader: str = "") -> Notice:
     """The one-line account of a failure, without a traceback."""
     if isinstance(error, NotALogError):
-        remedy = set_in_settings("log = true")
+        remedy = set_in_settings("log = true") if error.remedy is None else error.remedy
         return Notice(f"not a log: {error}", remedy, "skipped", path, kind="not-a-log")
     if isinstance(error, UnreadableError):
         return Notice(str(error), error.remedy, path=path, kind="unreadable")

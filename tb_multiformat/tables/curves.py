@@ -31,6 +31,8 @@ LONGEST_VECTOR = 16
 
 _OWN_COUNTER = re.compile(r"(?i)\w+_(?:step|iter|iteration|epoch)s?")
 """`val_step`, beside a `step` of another length."""
+_ANY_COUNTER = re.compile(r"(?i)[\w /]*(?:step|iter|iteration|epoch|episode)s?")
+_MOST_REPEATS = 1000
 
 
 def tables_of(sequences: Mapping[str, list[Any] | Array | Frame], rows: int | None) -> list[Table]:
@@ -38,6 +40,9 @@ def tables_of(sequences: Mapping[str, list[Any] | Array | Frame], rows: int | No
     tables: list[Table] = []
     columns: dict[str, Column] = {}
     skipped: list[Notice] = []
+    arrays = {name: each for name, each in sequences.items() if isinstance(each, Array)}
+    if means := _means_of_rows(arrays, rows) if len(arrays) == len(sequences) else None:
+        return [means]
     for name, sequence in sequences.items():
         if isinstance(sequence, Frame):
             found: Table | Column | None = _from_frame(name, sequence, rows)
@@ -52,17 +57,40 @@ def tables_of(sequences: Mapping[str, list[Any] | Array | Frame], rows: int | No
         else:
             cause = "skipped an array that is no curve"
             skipped.append(Notice(cause, level="skipped", example=name, kind="no-curve"))
-    if len(tables) == 1 and not columns and any(map(_is_stored_table, sequences.values())):
+    if len(tables) == 1 and not columns and any(map(is_stored_table, sequences.values())):
         tables = [replace(tables[0], prefix="")]  # Such formats make the writer name it.
-    arrays = {name: each for name, each in sequences.items() if isinstance(each, Array)}
     tables += _aligned_tables(_level_with_counters(columns, arrays))
     if arrays:
         tables = [*map(_without_unwritten_rows, tables)]
     return [*tables, Table({}, 0, notices=skipped)] if skipped else tables
 
 
-def _is_stored_table(sequence: object) -> bool:
-    return isinstance(sequence, Frame) or (isinstance(sequence, Array) and bool(sequence.fields))
+def is_stored_table(sequence: object) -> bool:
+    return isinstance(sequence, Frame) or (
+        isinstance(sequence, Array) and len(sequence.shape) == 1 and bool(sequence.fields)
+    )
+
+
+def _means_of_rows(arrays: Mapping[str, Array], rows: int | None) -> Table | None:
+    """Steps, beside nothing but matrices with a row of repeats, such as episodes, for each."""
+    lines = [name for name, array in arrays.items() if len(array.shape) != 2]
+    if len(lines) != 1 or not _ANY_COUNTER.fullmatch(counter := lines[0]):
+        return None
+    matrices = {name: array for name, array in arrays.items() if name != counter}
+    if not matrices or not all(
+        array.is_numeric
+        and array.shape[:1] == arrays[counter].shape
+        and array.shape[1] <= _MOST_REPEATS
+        and not (is_metric(name) and array.shape[1] <= LONGEST_VECTOR)  # Those are vectors.
+        for name, array in matrices.items()
+    ):
+        return None
+    with np.errstate(all="ignore"):
+        means = {name: array.read(rows).mean(1, np.float64) for name, array in matrices.items()}
+    steps = {counter if counter_of(counter) else "step": arrays[counter].read(rows)}
+    cause = f"charted the mean of each row of {', '.join(map(repr, list(means)[:3]))}"
+    notice = Notice(cause, level="guessed", kind="row-means")
+    return replace(Table.of({**means, **steps}), notices=[notice])
 
 
 def _from_frame(name: str, frame: Frame, rows: int | None) -> Table:
@@ -94,7 +122,7 @@ def _from_list(name: str, items: list[Any]) -> Table | Column:
 
 def _from_array(name: str, array: Array, rows: int | None) -> Table | Column | None:
     shape = array.shape
-    if len(shape) == 1 and array.fields:
+    if is_stored_table(array):
         stored = array.read(rows)
         fields = {field: stored[field] for field in array.fields}
         cells = {field: each if each.ndim == 1 else each.tolist() for field, each in fields.items()}

@@ -7,22 +7,29 @@ from dataclasses import replace
 from typing import Any
 
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, ancestors
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
-from tb_multiformat.tables import curves, records
-from tb_multiformat.tables.vocabulary import SPLITS, counter_of, is_metric, words_of
+from tb_multiformat.tables import curves, records, unnamed
+from tb_multiformat.tables.scores import is_summary, names_a_score
+from tb_multiformat.tables.vocabulary import (
+    SPLITS,
+    TRAINING_SPLITS,
+    counter_of,
+    is_metric,
+    words_of,
+)
 
 _CONFIGS = ("config/", "hparams/", "hyperparameters/", "args/")
-_CURVES = frozenset({"loss", "reward", "return", "lr"})
+_OVER_TIME = frozenset({"loss", "reward", "return", "lr", "history", "curve"})
+_OVER_CLASSES = frozenset({"class", "classes", "label", "category", "fold", "seed"})
 
 
 def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list[Table]:
     """Of arrays and frames, only the first `rows` are read."""
     root = tree.root
-    if isinstance(root, Frame):
+    if curves.is_stored_table(root):
         return curves.tables_of({"": root}, rows)
     if records.is_records(root):
         return [records.table_of_records(root)]
@@ -30,7 +37,7 @@ def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list
         columns = zip(("Wall time", "Step", "Value"), zip(*root, strict=True), strict=True)
         return [replace(Table.of(dict(columns)), known_log=True)]
     if not isinstance(root, dict):
-        raise NotALogError("it names no columns")
+        return unnamed.tables_of(root, options, rows)
     if (frame := records.pandas_frame(root)) is not None:
         return [frame]
     tables = []
@@ -91,7 +98,7 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
     values: dict[str, Any] = {}
     config: dict[str, Any] = {}
     for name, leaf in leaves.items():
-        if isinstance(leaf, Array) and not leaf.shape and leaf.is_numeric:
+        if isinstance(leaf, Array) and not leaf.shape and not leaf.fields:
             leaf = leaf.read()[()]
         if name.lower().startswith(_CONFIGS) and not isinstance(leaf, Array | Frame):
             config[name] = leaf
@@ -116,7 +123,19 @@ def _is_one_record(lists: dict[str, list[Any]], values: dict[str, Any]) -> bool:
     vectors = all(
         len(items) <= curves.LONGEST_VECTOR
         and not records.is_records(items)
-        and not (counter_of(name) or _CURVES & words_of(name))
+        and not _is_history(name, items, values)
         for name, items in lists.items()
     )
     return vectors and scores >= len(lists)
+
+
+def _is_history(name: str, items: list[Any], values: dict[str, Any]) -> bool:
+    """Whether a short list runs over time, and not over classes."""
+    words = words_of(name)
+    if counter_of(name) or _OVER_TIME & words:
+        return True
+    if _OVER_CLASSES & words or not names_a_score(name):
+        return False
+    return bool(TRAINING_SPLITS & words) or any(
+        is_summary(other, value, name, items) for other, value in values.items()
+    )

@@ -107,3 +107,45 @@ def test_a_data_set_named_like_a_log_is_refused_by_its_first_rows(logs):
         for name in ("id", "label"):  # Reading either whole would pass a limit.
             file.create_dataset(name, (200_000_000,), "i1", chunks=(1000,), fillvalue=1)
     assert kinds(read(logs)) == ["not-a-log"]
+
+
+@pytest.mark.parametrize(
+    "summary", [{"best_acc": 0.9, "test_acc": 0.7}, {"final_acc": 0.8, "seed": 1}], ids=str
+)
+def test_a_history_beside_summary_values(logs, summary):
+    found = read(write(logs, {"a.json": json.dumps({"val_acc": [0.9, 0.8], **summary})}))
+    assert points(found)["a"]["val_acc"] == LOSS
+
+
+def test_scores_for_each_class_are_no_history(logs):
+    document = {"accuracy": 0.9, "per_class_accuracy": [0.9, 0.8]}
+    tags = points(read(write(logs, {"results.json": json.dumps(document)})))["."]
+    assert tags["per_class_accuracy/1"] == [(0, 0.8)]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"loss_weights": [1.0, 0.5]},
+        {"mass_map": [1.008, 15.999], "models": 3},
+        {"losses": ["ce", "dice"], "lr": 0.1},
+        {"losses": [{"gamma": 2}, {"gamma": 1}], "lr": 0.1},
+        {"schedule": [{"epoch": 30, "lr": 0.1}, {"epoch": 60, "lr": 0.01}], "model": "vit"},
+        {"epoch": 100, "batch": 32, "loss": "mse"},
+        {"cat": {"precision": 0.9123, "recall": 0.8}, "accuracy": 0.85},
+        {"label_map": [0, 1, 2]},
+    ],
+    ids=str,
+)
+def test_configs_reports_and_labels_are_no_runs(logs, document):
+    found = read(write(logs, {"a.json": json.dumps(document)}))
+    assert (points(found), kinds(found)) == ({}, ["not-a-log"])
+
+
+@pytest.mark.parametrize(
+    "document",
+    [{"loss": [0.9, 0.8]}, {"step": [1, 2, 3], "x": [1, 2, 4]}, {"step": [5, 9], "x": [0.1234, 1]}],
+    ids=["a score's name", "even steps", "many digits"],
+)
+def test_measurements_beside_settings_are_a_run(logs, document):
+    assert "a" in points(read(write(logs, {"a.json": json.dumps(document | {"seed": 1})})))

@@ -1,0 +1,1 @@
+"""Pickles, read as inert data: nothing that a file names is imported or called."""

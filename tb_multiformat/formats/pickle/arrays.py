@@ -1,0 +1,90 @@
+"""NumPy's arrays and scalars, and PyTorch's tensors, from the bytes that their pickles hold."""
+
+from __future__ import annotations
+
+import io
+import math
+import pickletools
+import re
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_multiformat.formats.pickle.opcodes import Call
+
+_NUMPY = re.compile(r"numpy\._?core\.(?:multiarray|numeric)\.(scalar|_reconstruct|_frombuffer)")
+_TYPE_CODE = re.compile(r"[<>|=](?:[biuf][1248]|[SU][1-9][0-9]{0,3}|O[48]?)")
+_STORAGE = re.compile(rb"ctorch\n(\w+)Storage\n")
+_STORAGE_TYPES = {b"Half": "<f2", b"Float": "<f4", b"Double": "<f8", b"Int": "<i4", b"Long": "<i8"}
+_PICKLES_BEFORE_STORAGE = 5
+
+
+def array_of(call: Call) -> NDArray[Any] | None:
+    """None if it is no array, or of a type that holds no curve. Objects stay as parsed.
+
+    Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if it is malformed.
+    """
+    if call.name == "torch._utils._rebuild_tensor_v2":
+        return _tensor(*call.arguments[:4])
+    if not (function := _NUMPY.fullmatch(call.name)):
+        return None
+    if function[1] == "scalar":
+        (described, data), shape, is_fortran = call.arguments, [], False
+    elif function[1] == "_frombuffer":
+        data, described, shape, order = call.arguments[:4]
+        is_fortran = order == "F"
+    else:
+        shape, described, is_fortran, data = call.state[-4:]
+    code, byte_order = described.arguments[0], described.state[1]
+    if not (isinstance(code, str) and isinstance(byte_order, str)):
+        raise TypeError
+    if (dtype := _dtype(byte_order[:1] + code[:8])) is None:
+        return None
+    if dtype.hasobject:  # These are listed row by row, whatever the order in memory was.
+        return np.fromiter(data, object, len(data)).reshape(_whole_numbers(shape))
+    cells = np.frombuffer(_bytes(data), dtype)
+    return cells.reshape(_whole_numbers(shape), order="F" if is_fortran is True else "C")
+
+
+@lru_cache(maxsize=64)
+def _dtype(code: str) -> np.dtype[Any] | None:
+    if not _TYPE_CODE.fullmatch(code):
+        return None
+    return np.dtype(object if code[1] == "O" else code)
+
+
+def _whole_numbers(values: Any) -> tuple[int, ...]:
+    if len(values) > 32 or not all(type(value) is int and value >= 0 for value in values):
+        raise TypeError
+    return tuple(values)
+
+
+def _bytes(data: Any) -> bytes | bytearray:
+    """Before protocol 3, bytes were stored as Latin-1 text."""
+    if isinstance(data, Call):
+        data = data.arguments[0] if data.arguments else b""
+    if isinstance(data, str):
+        return data.encode("latin-1")
+    if not isinstance(data, bytes | bytearray):
+        raise TypeError
+    return data
+
+
+def _tensor(storage: Call, offset: int, shape: Any, strides: Any) -> NDArray[Any] | None:
+    """Its storage is a file as `torch.save` once wrote it: five pickles, a length, the cells."""
+    data = _bytes(storage.arguments[0])
+    named = _STORAGE.search(data, 0, 1024)
+    if not named or named[1] not in _STORAGE_TYPES:
+        return None
+    stream = io.BytesIO(data[:1024])
+    for _ in range(_PICKLES_BEFORE_STORAGE):
+        list(pickletools.genops(stream))
+    cells = np.frombuffer(data, _STORAGE_TYPES[bytes(named[1])], offset=stream.tell() + 8)
+    shape, (offset, *strides) = _whole_numbers(shape), _whole_numbers([offset, *strides])
+    if math.prod(shape) > len(cells):
+        return None
+    # This constructor checks that the strides stay within the cells.
+    size = cells.itemsize
+    return np.ndarray(shape, cells.dtype, cells, offset * size, [each * size for each in strides])

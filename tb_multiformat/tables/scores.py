@@ -1,0 +1,55 @@
+"""Tells what a job measured from what somebody typed, where both bear a metric's name."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+from tb_multiformat.model.series import Floats
+from tb_multiformat.tables.vocabulary import (
+    HIGHER_IS_BETTER,
+    LOWER_IS_BETTER,
+    METRICS,
+    SPLITS,
+    words_of,
+)
+
+_SCORES = METRICS | LOWER_IS_BETTER | HIGHER_IS_BETTER | {"score", "fitness", "cost"}
+_SETTING = re.compile(
+    r"(?i)(?<![a-z])(weight|scale|coeff?|factor|lambda|threshold|clip|type|fn|matrix|mask)s?$"
+)
+_MEAN_PRECISION = re.compile(r"mAP|(?i:map[_@]?\d)")
+_MOST_TYPED_DIGITS = 3
+
+
+def _score_words(name: str) -> frozenset[str]:
+    """`val_map` and `bbox_mAP` are scores, but `label_map` is not."""
+    words = words_of(name)
+    beside = {word for word in words_of(name.rpartition("/")[2]) if not word.startswith("map")}
+    is_mapping = beside and beside.isdisjoint(SPLITS) and not _MEAN_PRECISION.search(name)
+    return words & _SCORES - ({"map"} if is_mapping else set())
+
+
+def names_a_score(name: str) -> bool:
+    return bool(_score_words(name)) and not _SETTING.search(name)
+
+
+def only_resembles_a_score(name: str) -> bool:
+    """Such as `loss_weights` and `label_map`."""
+    return not _SCORES.isdisjoint(words_of(name)) and not names_a_score(name)
+
+
+def looks_measured(numbers: Floats) -> bool:
+    """Whether some value has more digits than people type."""
+    head = numbers[np.isfinite(numbers)][:100].tolist()
+    return any(float(f"{each:.{_MOST_TYPED_DIGITS}g}") != each for each in head if each % 1)
+
+
+def is_summary(name: str, value: Any, list_name: str, items: list[Any]) -> bool:
+    """Whether a value, such as `best_acc`, is the last, least or greatest of a list like it."""
+    if _score_words(name).isdisjoint(_score_words(list_name)):
+        return False
+    numbers = [item for item in items if isinstance(item, int | float)]
+    return len(set(numbers)) > 1 and value in (numbers[-1], min(numbers), max(numbers))

@@ -1,0 +1,94 @@
+"""A bare list or array. Only its file's name says what it is, and that name is its tag."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tb_multiformat.model.notice import NotALogError
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.series import Floats
+from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.tree import Array
+from tb_multiformat.tables.curves import LONGEST_VECTOR
+from tb_multiformat.tables.scores import names_a_score
+from tb_multiformat.tables.vocabulary import words_of
+
+_VAGUE_WORDS = frozenset({"history", "curve", "log"})
+_FEWEST_FOR_A_TREND = 5
+_LEAST_CORRELATION = 0.3
+
+
+def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
+    """Of an array, only the first `rows` are read."""
+    tag = options.tag or options.stem or "value"
+    shape = _shape(root)
+    is_certain = options.log or names_a_score(tag)
+    if not (is_certain or options.trusted or _VAGUE_WORDS & words_of(tag)):
+        raise NotALogError("it names no columns, and its own name is no metric's")
+    columns = _columns(root, shape, rows)
+    if not columns or any(column.balance <= 0 for column in columns):
+        raise NotALogError("it holds no list of numbers", remedy="")
+    if not options.log and len(columns[0].numbers) < 2:
+        raise NotALogError("it holds only one row")
+    if not (is_certain or any(_has_trend(column.numbers) for column in columns)):
+        raise NotALogError("it names no columns, and its values follow no trend")
+    steps = {}
+    if len({len(column.numbers) for column in columns}) == 1 and _has_steps(columns):
+        steps["step"], *columns = columns
+    tags = [f"{tag}/{place}" for place in range(len(columns))] if len(columns) > 1 else [tag]
+    tables = [Table.of({**steps, name: column}) for name, column in zip(tags, columns, strict=True)]
+    return [replace(table, known_log=True) for table in tables]
+
+
+def _shape(root: Any) -> tuple[int, ...]:
+    """Raises `NotALogError` unless it is a few curves at most. Ragged rows count as the longest."""
+    shape: tuple[int, ...] = ()
+    if isinstance(root, Array) and root.is_numeric:
+        shape = root.shape
+    elif isinstance(root, list) and root and all(isinstance(row, list | Array) for row in root):
+        if any(isinstance(row, Array) and len(row.shape) != 1 for row in root):
+            raise NotALogError("it holds unnamed matrices", remedy="")
+        shape = len(root), max(len(r) if isinstance(r, list) else r.shape[0] for r in root)
+    elif isinstance(root, list) and not any(isinstance(row, Array) for row in root):
+        shape = (len(root),)
+    if 0 in shape:
+        raise NotALogError("it has no rows yet", remedy="")
+    if not shape:
+        raise NotALogError("it holds no list of numbers", remedy="")
+    if len(shape) > 2 or (len(shape) == 2 and min(shape) > LONGEST_VECTOR):
+        raise NotALogError(f"an array of shape {shape} is no curve", remedy="")
+    return shape
+
+
+def _columns(root: list[Any] | Array, shape: tuple[int, ...], rows: int | None) -> list[Column]:
+    """Curves lie along the longer side."""
+    lies_in_rows = len(shape) == 2 and shape[0] < shape[1]
+    if isinstance(root, Array):
+        cells = root.read(None if lies_in_rows else rows).reshape(-1, (*shape, 1)[1])
+        return [*map(Column.of, cells if lies_in_rows else cells.T)]
+    if len(shape) == 1:
+        return [Column.of(root)]
+    if lies_in_rows or any(isinstance(row, Array) or len(row) != shape[1] for row in root):
+        if shape[0] > LONGEST_VECTOR:
+            raise NotALogError("it holds many lists of unlike lengths", remedy="")
+        return [Column.of(row.read(rows) if isinstance(row, Array) else row) for row in root]
+    return [*map(Column.of, zip(*root, strict=True))]
+
+
+def _has_steps(columns: list[Column]) -> bool:
+    first = columns[0].numbers
+    is_whole = np.isfinite(first).all() and (first == np.rint(first)).all() and first[0] >= 0
+    return bool(len(columns) > 1 and is_whole and (first[1:] > first[:-1]).all())
+
+
+def _has_trend(numbers: Floats) -> bool:
+    """Neighbours in a curve are alike. Neighbouring labels or predictions are not."""
+    finite = numbers[np.isfinite(numbers)]
+    distinct, ranks = np.unique(finite, return_inverse=True)
+    if len(distinct) < max(_FEWEST_FOR_A_TREND, len(finite) ** 0.5):  # Sorted labels repeat.
+        return False
+    centred = ranks - ranks.mean()
+    return bool(centred[1:] @ centred[:-1] > _LEAST_CORRELATION * (centred @ centred))
