@@ -5,7 +5,6 @@ import subprocess
 import sys
 import zipfile
 
-import numpy as np
 import pytest
 
 from tests.support.corpus import faults
@@ -45,15 +44,16 @@ def test_a_wheel_with_the_example_plugin(source, tmp_path, logs):
     (wheel,) = tmp_path.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert "tb_multiformat/py.typed" in archive.namelist()
-    programs = install(tmp_path / "env", f"{wheel}[testing]", source / "examples/npz")
+    example = source / "examples/xlsx"
+    programs = install(tmp_path / "env", f"{wheel}[testing]", f"{example}[test]")
     assert_main_job(programs)
 
-    np.savez(logs / "metrics.npz", step=[1, 2], loss=[0.5, 0.25], lr=0.1)
+    frame = "pandas.DataFrame({'step': [1, 2], 'loss': [0.5, 0.25]})"
+    run(programs / "python", "-c", f"import pandas; {frame}.to_excel('metrics.xlsx')", cwd=logs)
     with Board(f"--logdir={logs}", program=[programs / "tensorboard"]) as board:
         board.expect(lambda: board.series(".", "loss"), [(1, 0.5), (2, 0.25)])
-        assert board.sessions()["."]["hparams"] == {"lr": 0.1}
-    run(programs / "pytest", "-q", shutil.copy(source / "examples/npz/test_npz.py", logs), cwd=logs)
-    assert len((source / "examples/npz/tb_multiformat_npz.py").read_text().splitlines()) < 40
+    run(programs / "pytest", "-q", shutil.copy(example / "test_xlsx.py", logs), cwd=logs)
+    assert len((example / "tb_multiformat_xlsx.py").read_text().splitlines()) < 40
 
 
 def test_a_git_url(source, tmp_path):

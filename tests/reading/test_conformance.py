@@ -36,6 +36,18 @@ class TestParquet(Saved):
     format = FORMATS["parquet"]
 
 
+class TestNpy(Saved):
+    format = FORMATS["npy"]
+
+
+class TestNpz(Saved):
+    format = FORMATS["numpy-zip"]
+
+
+class TestPickle(Saved):
+    format = FORMATS["pickle"]
+
+
 class Recorded(LayoutConformance):
     case = ""
 

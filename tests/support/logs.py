@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import pickle
 import subprocess
 import sys
 import time
@@ -47,6 +48,7 @@ def jsonl_text(rows):
 def save(path, columns):
     """In the format that the suffix names, with the library that users would use."""
     import h5py
+    import numpy as np
     import pyarrow.parquet
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,6 +57,12 @@ def save(path, columns):
             file.update(columns)
     elif path.suffix == ".parquet":
         pyarrow.parquet.write_table(pyarrow.table(dict(columns)), path)
+    elif path.suffix == ".npy":
+        np.save(path, np.rec.fromarrays(list(columns.values()), names=list(columns)))
+    elif path.suffix == ".npz":
+        np.savez(path, **columns)
+    elif path.suffix == ".pkl":
+        path.write_bytes(pickle.dumps(dict(columns)))
     elif path.suffix == ".gz":
         path.write_bytes(gzip.compress(csv_text(columns).encode()))
     elif path.suffix == ".json":
