@@ -35,7 +35,7 @@ class Npy(Format):
         if array.dtype.hasobject:
             yield from pickled_trees(file, array.stored_bytes)
         else:
-            yield Tree(array)
+            yield Tree(array, is_usually_data=True)
 
 
 class Npz(Format):
@@ -65,11 +65,11 @@ class Npz(Format):
                 share = HEAD_BYTES // max(len(pickled), 1)
                 heads = [Unpickler().load_head(each.data(share)) for each in pickled.values()]
                 names = [name for name in arrays if not _UNNAMED.fullmatch(name)]
-                yield Tree([*names, *heads], is_head=True)
+                yield Tree([*names, *heads], is_head=True, is_usually_data=True)
             limits.PICKLE_BYTES.enforce(pickled_bytes)
             limits.DECOMPRESSED_BYTES.enforce(stored_bytes)
             loaded = {name: unpickler.load(a.data(a.stored_bytes)) for name, a in pickled.items()}
-            yield Tree(_root({**arrays, **loaded}), notices=unpickler.notices)
+            yield Tree(_root({**arrays, **loaded}), notices=unpickler.notices, is_usually_data=True)
 
 
 def _root(members: dict[str, Any]) -> Any:

@@ -54,5 +54,7 @@ class Tree:
     attributes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """What the file notes about its groups, by path. The root's path is `""`."""
     notices: Sequence[Notice] = ()
+    is_usually_data: bool = False
+    """Its format holds data and models more often than logs, even under a name like `results`."""
     is_head: bool = False
     """Only the start of a large file, offered so that a refusal spares parsing the rest."""

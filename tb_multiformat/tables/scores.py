@@ -22,6 +22,8 @@ _SETTING = re.compile(
 )
 _MEAN_PRECISION = re.compile(r"mAP|(?i:map[_@]?\d)")
 _MOST_TYPED_DIGITS = 3
+_FEWEST_FOR_A_TREND = 5
+_LEAST_CORRELATION = 0.3
 
 
 def _score_words(name: str) -> frozenset[str]:
@@ -45,6 +47,16 @@ def looks_measured(numbers: Floats) -> bool:
     """Whether some value has more digits than people type."""
     head = numbers[np.isfinite(numbers)][:100].tolist()
     return any(float(f"{each:.{_MOST_TYPED_DIGITS}g}") != each for each in head if each % 1)
+
+
+def has_trend(numbers: Floats) -> bool:
+    """Neighbours in a curve are alike. Neighbouring labels or predictions are not."""
+    finite = numbers[np.isfinite(numbers)]
+    distinct, ranks = np.unique(finite, return_inverse=True)
+    if len(distinct) < max(_FEWEST_FOR_A_TREND, len(finite) ** 0.5):  # Sorted labels repeat.
+        return False
+    centred = ranks - ranks.mean()
+    return bool(centred[1:] @ centred[:-1] > _LEAST_CORRELATION * (centred @ centred))
 
 
 def is_summary(name: str, value: Any, list_name: str, items: list[Any]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,12 @@ from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
 from tb_multiformat.tables.curves import LONGEST_VECTOR
-from tb_multiformat.tables.scores import looks_measured, names_a_score, only_resembles_a_score
+from tb_multiformat.tables.scores import (
+    has_trend,
+    looks_measured,
+    names_a_score,
+    only_resembles_a_score,
+)
 from tb_multiformat.tables.screening import screen
 from tb_multiformat.tables.trees import tables_of
 from tb_multiformat.tables.vocabulary import (
@@ -30,17 +36,23 @@ from tb_multiformat.tables.vocabulary import (
 
 _HEAD_ROWS = 1000
 _LONGEST_NAME = 40
-_LAYER = re.compile(r"\.weight$|state_dict/")
+_STATE = "state_dict"
+_LAYER = re.compile(rf"\.weight$|{_STATE}/")
 
 
 def screened_tables(tree: Tree, options: ReadOptions) -> list[Table]:
     """Raises `NotALogError` as soon as a tree's names or first rows show that it is no log."""
+    is_vouched_for = options.trusted
+    if tree.is_usually_data:
+        is_vouched_for = replace(options, conventional=False).trusted
     if tree.is_head:
+        if not is_vouched_for and any(name.endswith(_STATE) for name in _names(tree.root)):
+            raise NotALogError("it holds model weights")
         _screen_head(tree, options)
         return []
     leaves = flatten_record(tree.root) if isinstance(tree.root, dict) else {"": tree.root}
     stored = {name: leaf for name, leaf in leaves.items() if isinstance(leaf, Array | Frame)}
-    if not options.trusted and any(map(_is_weight, stored, stored.values())):
+    if not is_vouched_for and any(map(_is_weight, stored, stored.values())):
         raise NotALogError("it holds model weights")
     if any(_length(leaf) > _HEAD_ROWS for leaf in stored.values()):
         screen_any(tables_of(tree, options, _HEAD_ROWS), options)
@@ -48,6 +60,8 @@ def screened_tables(tree: Tree, options: ReadOptions) -> list[Table]:
     if isinstance(tree.root, dict) and not (stored or options.trusted):
         screen_any(tables, options)
         _screen_settings(tables, options)
+    if options.trusted and not is_vouched_for and not any(map(_may_be_curves, tables)):
+        screen_any(tables, replace(options, conventional=False))
     return tables
 
 
@@ -65,6 +79,13 @@ def screen_any(tables: list[Table], options: ReadOptions) -> None:
 def _is_weight(path: str, leaf: Array | Frame) -> bool:
     is_matrix = isinstance(leaf, Array) and len(leaf.shape) > 1
     return not WEIGHT_NAMES.isdisjoint(path.split("/")) or (is_matrix and bool(_LAYER.search(path)))
+
+
+def _may_be_curves(table: Table) -> bool:
+    return any(
+        names_a_score(join(table.prefix, name)) or has_trend(column.numbers)
+        for name, column in table.columns.items()
+    )
 
 
 def _screen_settings(tables: list[Table], options: ReadOptions) -> None:

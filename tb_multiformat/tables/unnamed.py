@@ -9,16 +9,13 @@ import numpy as np
 
 from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import Column, Table
 from tb_multiformat.model.tree import Array
 from tb_multiformat.tables.curves import LONGEST_VECTOR
-from tb_multiformat.tables.scores import names_a_score
+from tb_multiformat.tables.scores import has_trend, names_a_score
 from tb_multiformat.tables.vocabulary import words_of
 
 _VAGUE_WORDS = frozenset({"history", "curve", "log"})
-_FEWEST_FOR_A_TREND = 5
-_LEAST_CORRELATION = 0.3
 
 
 def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
@@ -33,7 +30,7 @@ def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
         raise NotALogError("it holds no list of numbers", remedy="")
     if not options.log and len(columns[0].numbers) < 2:
         raise NotALogError("it holds only one row")
-    if not (is_certain or any(_has_trend(column.numbers) for column in columns)):
+    if not (is_certain or any(has_trend(column.numbers) for column in columns)):
         raise NotALogError("it names no columns, and its values follow no trend")
     steps = {}
     if len({len(column.numbers) for column in columns}) == 1 and _has_steps(columns):
@@ -82,13 +79,3 @@ def _has_steps(columns: list[Column]) -> bool:
     first = columns[0].numbers
     is_whole = np.isfinite(first).all() and (first == np.rint(first)).all() and first[0] >= 0
     return bool(len(columns) > 1 and is_whole and (first[1:] > first[:-1]).all())
-
-
-def _has_trend(numbers: Floats) -> bool:
-    """Neighbours in a curve are alike. Neighbouring labels or predictions are not."""
-    finite = numbers[np.isfinite(numbers)]
-    distinct, ranks = np.unique(finite, return_inverse=True)
-    if len(distinct) < max(_FEWEST_FOR_A_TREND, len(finite) ** 0.5):  # Sorted labels repeat.
-        return False
-    centred = ranks - ranks.mean()
-    return bool(centred[1:] @ centred[:-1] > _LEAST_CORRELATION * (centred @ centred))

@@ -181,6 +181,13 @@ def test_a_checkpoint_with_its_losses_is_no_run(logs):
     assert "it holds model weights" in said(read(save(logs / "last.pkl", content)))
 
 
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".pkl"])
+def test_a_name_like_a_logs_does_not_vouch_for_arrays(logs, suffix):
+    save(logs / f"stats{suffix}", {"mean": RANDOM.random(200), "std": RANDOM.random(200)})
+    found = read(save(logs / f"results{suffix}", {"energy": np.array(VALUES)}))
+    assert (points(found), kinds(found)) == ({".": {"energy": CURVE}}, ["not-a-log"])
+
+
 def sparse_file(path, start, size):
     path.write_bytes(start)
     os.truncate(path, size)
@@ -189,12 +196,13 @@ def sparse_file(path, start, size):
 
 def test_a_large_pickle_is_refused_by_its_head_or_its_size(logs):
     """The zeros are no pickle, so parsing them would give another notice."""
-    for name in ("images", "loss"):
+    for name in ("images", "loss", "state_dict"):
         start = pickle.dumps({name: np.zeros(100_000)})[:100_000]
         sparse_file(logs / f"{name}-1.pkl", start, limits.PICKLE_BYTES.most + 1)
-    images, loss = map(str, read(logs).notices)
+    images, loss, weights = map(str, read(logs).notices)
     assert "starts with no step and no metric" in images
     assert "bytes in a pickle" in loss
+    assert "model weights" in weights
 
 
 def doubled(levels):
@@ -214,9 +222,20 @@ def doubled(levels):
         (b"\x80\x04\x8e" + (1 << 60).to_bytes(8, "little"), "not a valid pickle"),
         (b"]r\xff\xff\xff\xff.", "no rows yet"),
         (b"\x80\x02K\1Q.", "outside it"),
+        (b"\x80\x02cjoblib.numpy_pickle\nNumpyArrayWrapper\n", "joblib's own"),
         (b"PK\3\4", "no plain pickle"),
     ],
-    ids=["marks", "deep", "cycle", "doubled", "long bytes", "far memo", "external", "zip"],
+    ids=[
+        "marks",
+        "deep",
+        "cycle",
+        "doubled",
+        "long bytes",
+        "far memo",
+        "external",
+        "joblib",
+        "zip",
+    ],
 )
 def test_a_pickle_that_would_exhaust_its_reader(logs, data, cause):
     assert cause in said(read(write(logs, {"history.pkl": data})))

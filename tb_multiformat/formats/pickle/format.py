@@ -33,8 +33,8 @@ def pickled_trees(file: BinaryIO, size: int) -> Iterator[Tree]:
     if head[:1] not in _FIRST_OPCODES:
         raise NotALogError("it is no plain pickle: torch.save and joblib write others", remedy="")
     if size > HEAD_BYTES:
-        yield Tree(Unpickler().load_head(head), is_head=True)
+        yield Tree(Unpickler().load_head(head), is_head=True, is_usually_data=True)
     limits.PICKLE_BYTES.enforce(size)
     unpickler = Unpickler()
     root = unpickler.load(head + file.read(limits.PICKLE_BYTES.most))
-    yield Tree(root, notices=unpickler.notices)
+    yield Tree(root, notices=unpickler.notices, is_usually_data=True)

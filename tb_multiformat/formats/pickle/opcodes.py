@@ -144,6 +144,8 @@ class Machine:
                 if not all(isinstance(part, str) for part in parts):
                     raise ValueError("a class has no name")
                 value = Call(".".join(part[:_LONGEST_NAME] for part in parts))
+                if value.name.startswith("joblib."):  # Raw bytes follow, which are no opcodes.
+                    raise NotALogError("it holds arrays in joblib's own format", remedy="")
             case _ if opcode in _CONSTANTS:
                 value = _CONSTANTS[opcode]
             case _:
