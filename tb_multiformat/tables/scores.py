@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
 import numpy as np
 
 from tb_multiformat.model.series import Floats
+from tb_multiformat.model.table import Column
 from tb_multiformat.tables.vocabulary import (
     HIGHER_IS_BETTER,
     LOWER_IS_BETTER,
@@ -63,5 +65,5 @@ def is_summary(name: str, value: Any, list_name: str, items: list[Any]) -> bool:
     """Whether a value, such as `best_acc`, is the last, least or greatest of a list like it."""
     if _score_words(name).isdisjoint(_score_words(list_name)):
         return False
-    numbers = [item for item in items if isinstance(item, int | float)]
+    numbers = [number for number in Column.of(items).numbers.tolist() if math.isfinite(number)]
     return len(set(numbers)) > 1 and value in (numbers[-1], min(numbers), max(numbers))

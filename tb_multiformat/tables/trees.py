@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from tb_multiformat.model.cells import read_cell
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, ancestors
@@ -100,6 +101,8 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
     for name, leaf in leaves.items():
         if isinstance(leaf, Array) and not leaf.shape and not leaf.fields:
             leaf = leaf.read()[()]
+        if isinstance(leaf, str) and names_a_score(name):
+            leaf = number if isinstance(number := read_cell(leaf, "."), float) else leaf
         if name.lower().startswith(_CONFIGS) and not isinstance(leaf, Array | Frame):
             config[name] = leaf
         elif not isinstance(leaf, list | Array | Frame):

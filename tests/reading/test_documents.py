@@ -117,6 +117,11 @@ def test_a_history_beside_summary_values(logs, summary):
     assert points(found)["a"]["val_acc"] == LOSS
 
 
+def test_numbers_saved_as_text_change_nothing(logs):
+    found = read(write(logs, {"a.json": '{"acc": ["0.9", "0.8"], "best_acc": "0.9"}'}))
+    assert points(found) == {"a": {"acc": LOSS, "best_acc": [(0, 0.9)]}}
+
+
 def test_scores_for_each_class_are_no_history(logs):
     document = {"accuracy": 0.9, "per_class_accuracy": [0.9, 0.8]}
     tags = points(read(write(logs, {"results.json": json.dumps(document)})))["."]
