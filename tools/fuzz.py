@@ -8,8 +8,11 @@ out of order, or a block that Arrow and the line-by-line parser read differently
 
 from __future__ import annotations
 
+import argparse
+import collections
 import contextlib
 import io
+import pickle
 import shutil
 import struct
 import sys
@@ -18,6 +21,7 @@ import traceback
 import warnings
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +39,8 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.formats.json.document import JsonDocument
     from tb_multiformat.formats.json.lines import JsonLines
     from tb_multiformat.formats.lines import LineFormat, count_lines
+    from tb_multiformat.formats.pickle import values  # noqa: F401 - to instrument it
+    from tb_multiformat.formats.pickle.format import Pickle
     from tb_multiformat.layouts import wandb
     from tb_multiformat.layouts.hydra import Interpolator
     from tb_multiformat.layouts.wandb.transaction_log import Position, payloads
@@ -111,6 +117,27 @@ def _wandb(data: bytes) -> None:
     _whole(wandb.RunFile(), _WANDB_START + fragment)
 
 
+def _pickle(data: bytes) -> None:
+    """As a whole file, and as the head of a large one, under a log's name and under another."""
+    for options in (_OPTIONS, ReadOptions(stem="losses")):
+        for size in (len(data), 1 << 20):
+            with contextlib.suppress(NotALogError, UnreadableError):
+                items = Pickle().read(io.BytesIO(data), ReadContext(options, size))
+                _check(contents_of(items, "pickle", replace(_JOB, options=options)))
+
+
+def _pickle_seeds() -> list[bytes]:
+    histories = [
+        {"step": [1, 2], "loss": (0.5, 0.25), "args": argparse.Namespace(lr=0.1), "best": None},
+        collections.OrderedDict(loss=[np.float32(0.5), np.array(2)], acc=np.ones((2, 2), "f2")),
+        [{"epoch": 1, "val": collections.defaultdict(list, loss=0.5)}, {"epoch": 2}],
+        {"columns": ["loss"], "index": [0, 1], "data": [[0.5], [1]]},
+        np.array({"timesteps": np.arange(2), "results": np.eye(2), "name": np.array(["a"])}),
+        [[1, 0.5], [2, 0.25], [3, 0.125]],
+    ]
+    return [pickle.dumps(each, protocol) for each in histories for protocol in (0, 2, 4, 5)]
+
+
 def _settings(data: bytes) -> None:
     settings = parse_settings(data, "tb-multiformat.toml")
     settings.admits_log("a/metrics.csv")
@@ -121,6 +148,7 @@ TARGETS: dict[str, tuple[Callable[[bytes], None], tuple[str, ...]]] = {
     "csv": (lambda data: _lines(Delimited(), data), ("*.csv", "*.tsv", "progress.txt")),
     "jsonl": (lambda data: _lines(JsonLines(), data), ("*.jsonl", "*.log.json", "scalars.json")),
     "json": (lambda data: _whole(JsonDocument(), data), ("*.json",)),
+    "pickle": (_pickle, ("*.pkl",)),
     "yaml": (_yaml, ("*.yaml",)),
     "wandb": (_wandb, ("*.wandb",)),
     "settings": (_settings, ()),
@@ -129,6 +157,8 @@ TARGETS: dict[str, tuple[Callable[[bytes], None], tuple[str, ...]]] = {
 
 def _seeds(target: str) -> list[bytes]:
     files = [path for pattern in TARGETS[target][1] for path in TESTDATA.rglob(pattern)]
+    if target == "pickle":
+        return [*_pickle_seeds(), *map(Path.read_bytes, files)]
     if target == "wandb":
         records = (payloads(io.BytesIO(path.read_bytes()), Position()) for path in files)
         return [*map(Path.read_bytes, files), *(each for found in records for each in found)]

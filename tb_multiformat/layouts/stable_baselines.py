@@ -10,6 +10,8 @@ from tb_multiformat.tables.vocabulary import split_name
 
 # The CSV is rewritten in place whenever a key appears; the JSON lines only ever grow.
 _COPIES = ("progress.json", "progress.csv")
+# Their values are in the progress too: the logger gets the mean of each evaluation.
+_REPEATS = ("log.txt", "evaluations.npz")
 _MONITORS = ("monitor.csv", "monitor.csv.gz")
 _MONITOR_OPTIONS = ReadOptions(start_key="t_start")
 
@@ -25,5 +27,5 @@ class StableBaselines(Layout):
         logs = [Log(name, split_name(name)[0], options=_MONITOR_OPTIONS) for name in monitors]
         for name in _COPIES:
             if name in folder.files and b"time/total_timesteps" in folder.read(name, HEAD_BYTES):
-                return Claim(logs=[Log(name), *logs], takes={*_COPIES, "log.txt"})
+                return Claim(logs=[Log(name), *logs], takes={*_COPIES, *_REPEATS})
         return Claim(logs=logs) if logs else None

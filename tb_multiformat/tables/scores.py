@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.series import Floats
-from tb_multiformat.model.table import Column
 from tb_multiformat.tables.vocabulary import (
     HIGHER_IS_BETTER,
     LOWER_IS_BETTER,

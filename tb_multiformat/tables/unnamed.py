@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.table import Column, Table
+from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array
 from tb_multiformat.tables.curves import LONGEST_VECTOR
 from tb_multiformat.tables.scores import has_trend, names_a_score
