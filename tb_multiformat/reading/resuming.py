@@ -139,7 +139,7 @@ class _SampledCurves:
         foreseen = self._rewinds.get((run, tag), ())
         track = Track(self._capacity, "sort", foreseen, latest_time_wins=self._latest_time_wins)
         if earlier:
-            track.add(earlier, known_to_rise=True)
+            track.add(earlier)
         return track
 
     def of(self, run: str) -> dict[str, Series]:
