@@ -8,13 +8,16 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 
 import pytest
 
 from tb_multiformat.formats.sqlite.pages import Pages
 from tb_multiformat.layouts.databases.format import FOLLOWED_FROM_ROWS, Database
+from tb_multiformat.store import scheduler
 from tests.support.logs import command, points, read, store_of, tree
 from tests.support.trackers import SCHEMAS, Follower, log_steps, new_database
+from tools.board import Board
 
 LARGE = FOLLOWED_FROM_ROWS + 1000
 
@@ -46,6 +49,31 @@ def test_a_foreign_database_is_refused_from_its_schema(logs, mode):
         follower.read()
     assert [notice.kind for notice in follower.parsed.notices] == ["not-a-log"]
     assert follower.bytes_read < 100_000
+
+
+def test_a_refused_database_is_not_opened_again_after_a_restart(logs, tmp_path, monkeypatch):
+    with contextlib.closing(sqlite3.connect(logs / "vectors.db")) as database:
+        database.execute("CREATE TABLE embeddings(vector)")
+    time.sleep(0.03)  # A file changed within the clock's last tick is not cached.
+    with contextlib.closing(store_of(logs, cache=tmp_path / "cache")) as store:
+        assert [notice.kind for notice in store.load().notices] == ["not-a-log"]
+    monkeypatch.delattr(scheduler, "read_in_worker")
+    assert read(logs, cache=tmp_path / "cache").notices == store.snapshot.notices
+
+
+def test_the_callers_process_neither_loads_sqlite_nor_opens_the_file(create, logs):
+    database, _ = create(pragmas="PRAGMA journal_mode=WAL", path=logs / "any name")
+    log_steps(database, range(3))
+    script = """
+import sys
+from tb_multiformat import read_scalars
+opened = []
+sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+print(len(read_scalars(sys.argv[1])), {"apsw", "_sqlite3"} & set(sys.modules))
+print([path for path in opened if "any name" in path])
+"""
+    done = subprocess.run([sys.executable, "-c", script, logs], capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["3 set()", "[]"], done.stderr
 
 
 @pytest.mark.parametrize("page_size", [512, 4096, 65536])
@@ -122,8 +150,8 @@ def test_steps_in_any_order_are_sorted_and_the_latest_time_wins(create):
     for steps in ([7], [9], [50_001], [50_000], random.Random(0).sample(range(60_000), 100)):
         log_steps(database, steps)
         assert follower.agrees_with_a_fresh_reading()
-    for value, time in ((1, 20), (2, 10)):
-        database.executescript(f"INSERT INTO metrics VALUES('x', {value}, {time}, '1', 70000, 0)")
+    for value, when in ((1, 20), (2, 10)):
+        database.executescript(f"INSERT INTO metrics VALUES('x', {value}, {when}, '1', 70000, 0)")
         assert follower.read()["exp/a"]["x"][-1] == (70_000, 1)
 
 
@@ -233,6 +261,15 @@ def test_no_temporary_file_is_made_even_for_a_large_sort(create, logs):
     folders = {"TMPDIR": str(logs), "SQLITE_TMPDIR": str(logs)}
     assert "exp/a" in command("inspect", logs, env={**os.environ, **folders}).stdout
     assert tree(logs) == before
+
+
+def test_a_logdir_that_holds_the_temporary_folder_gets_no_folder_of_links(create, logs):
+    log_steps(create()[0], [0])
+    before = set(logs.iterdir())
+    with Board(f"--logdir_spec=a:{logs}", env={"TMPDIR": str(logs)}) as board:
+        board.expect(board.tags, {"a/store/exp/a": ["x"]})
+        added = {path.name for path in set(logs.iterdir()) - before}
+    assert added <= {".tensorboard-info"}  # TensorBoard's own list of running servers.
 
 
 def test_a_database_and_its_log_in_an_object_store(create, logs, tmp_path):

@@ -11,6 +11,7 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from tensorboard.data import provider, server_ingester
@@ -77,7 +78,7 @@ def start_rust_events(
     entries: Sequence[Entry], location: str, **server_options: Any
 ) -> RustEvents | None:
     """None where the server cannot serve these entries."""
-    if any(is_url(path) for _, path in entries):
+    if any(is_url(path) or _holds_temporary_folder(path) for _, path in entries):
         return None
     try:
         return RustEvents(entries, location, **server_options)
@@ -88,3 +89,8 @@ def start_rust_events(
     ) as e:
         logger.info("event files load in Python, because the Rust server did not start: %s", e)
         return None
+
+
+def _holds_temporary_folder(logdir: str) -> bool:
+    """The folder of links would land in that logdir, and lead round in a circle."""
+    return Path(tempfile.gettempdir()).resolve().is_relative_to(Path(logdir).resolve())

@@ -105,9 +105,9 @@ def original_pages(journal: BinaryIO, page_size: int) -> dict[int, int]:
         for _ in range(records):  # A writer that never syncs gives the greatest number.
             record = journal.read(page_size + 8)
             checksum = (nonce + sum(record[page_size - 196 : 4 : -200])) % 2**32
-            if record[page_size + 4 :] != checksum.to_bytes(4):
+            if record[page_size + 4 :] != checksum.to_bytes(4, "big"):
                 return offsets
-            offsets.setdefault(int.from_bytes(record[:4]), at + 4)
+            offsets.setdefault(int.from_bytes(record[:4], "big"), at + 4)
             at += len(record)
         at = journal.seek(at + -at % sector)
     return offsets

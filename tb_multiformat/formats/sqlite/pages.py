@@ -107,9 +107,10 @@ class Pages:
 
 
 def _page_size(header: bytes) -> int:
-    if not header.startswith(MAGIC) or int.from_bytes(header[16:]) not in _PAGE_SIZES:
+    stored = int.from_bytes(header[16:], "big")
+    if not header.startswith(MAGIC) or stored not in _PAGE_SIZES:
         raise UnreadableError("cannot be read as sqlite: file is not a database")
-    return _PAGE_SIZES[int.from_bytes(header[16:])]
+    return _PAGE_SIZES[stored]
 
 
 def _steady_header(page: bytes) -> bytes:

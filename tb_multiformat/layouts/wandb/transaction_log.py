@@ -71,7 +71,7 @@ def _check_header(file: BinaryIO) -> None:
     header = file.read(len(_MAGIC) + 1)
     if not header.startswith(_MAGIC):
         raise UnreadableError("is not a W&B run file")
-    if version := int.from_bytes(header[len(_MAGIC) :]):
+    if version := int.from_bytes(header[len(_MAGIC) :], "big"):
         raise UnreadableError(f"is a W&B run file of an unknown version {version}")
 
 
