@@ -21,8 +21,12 @@ def stage(case, folder):
     return copy / "logs"
 
 
+def expected_of(case):
+    return json.loads((TESTDATA / case / "expected.json").read_text(encoding="utf-8"))
+
+
 def expected_runs(case):
-    return json.loads((TESTDATA / case / "expected.json").read_text(encoding="utf-8"))["runs"]
+    return expected_of(case)["runs"]
 
 
 def find_run(want, names, prefix=""):
@@ -39,18 +43,66 @@ def faults(board, cases):
     for prefix, case in cases.items():
         tags = {run: each for run, each in all_tags.items() if run.startswith(prefix)}
         sessions = {run: each for run, each in all_sessions.items() if run.startswith(prefix)}
-        seen = set()
-        for want in expected_runs(case):
-            if (run := find_run(want, {*tags, *sessions}, prefix)) is None:
-                found.append(f"{prefix}: no run {want.get('name') or want['name_contains']}")
-                continue
-            seen.add(run)
-            wrong = [*_chart_faults(board, run, tags, want), *_row_faults(sessions.get(run), want)]
-            found += [f"{run}: {fault}" for fault in wrong]
-        parents = {str(parent) for run in seen for parent in PurePosixPath(run).parents}
-        lone = {name for name in sessions if str(PurePosixPath(name)) not in parents}
-        found += [f"unexpected run {run}" for run in sorted({*tags, *lone} - seen)]
+        expected = expected_of(case)
+        check = _curve_faults if "curves" in expected else _run_faults
+        found += [f"{prefix}: {fault}" for fault in check(board, prefix, tags, sessions, expected)]
     return found
+
+
+def _run_faults(board, prefix, tags, sessions, expected):
+    seen = set()
+    for want in expected["runs"]:
+        if (run := find_run(want, {*tags, *sessions}, prefix)) is None:
+            yield f"no run {want.get('name') or want['name_contains']}"
+            continue
+        seen.add(run)
+        wrong = [*_chart_faults(board, run, tags, want), *_row_faults(sessions.get(run), want)]
+        yield from (f"{run}: {fault}" for fault in wrong)
+    parents = {str(parent) for run in seen for parent in PurePosixPath(run).parents}
+    lone = {name for name in sessions if str(PurePosixPath(name)) not in parents}
+    yield from (f"unexpected run {run}" for run in sorted({*tags, *lone} - seen))
+
+
+def _curve_faults(board, prefix, tags, sessions, expected):
+    for want in expected["curves"]:
+        runs = [
+            run
+            for run in tags
+            for tag in tags[run]
+            if all(word in f"{run[len(prefix) :]}/{tag}".lower() for word in want["words"])
+            and _has_points(board.series(run, tag), want)
+        ]
+        if not runs:
+            yield f"no curve {want['words']} with the points {want['points'][:3]}"
+        elif all(_lacking(sessions, run, want) for run in runs):
+            yield f"the row of {runs[0]} lacks {_lacking(sessions, runs[0], want)}"
+    charted = {tag for each in tags.values() for tag in each}
+    yield from (f"{tag} is charted" for tag in expected.get("absent", []) if tag in charted)
+    if len(tags) > expected.get("most_runs", math.inf):
+        yield f"more than {expected['most_runs']} runs: {sorted(tags)}"
+    if len(sessions) != expected.get("rows", len(sessions)):
+        yield f"not {expected['rows']} HParams rows: {sorted(sessions)}"
+
+
+def _has_points(got, want):
+    """The wanted points must come in their order. A null step is any step."""
+    rest = iter(got)
+    return (want.get("and_more") or len(got) == len(want["points"])) and all(
+        any(at in (None, step) and _close(value, wanted) for step, value in rest)
+        for at, wanted in want["points"]
+    )
+
+
+def _lacking(sessions, run, want):
+    """Of the run's own row, or the nearest above it. A name there may have a dotted prefix."""
+    rows = {PurePosixPath(name): session["hparams"] for name, session in sessions.items()}
+    above = (PurePosixPath(run), *PurePosixPath(run).parents)
+    got = next((rows[path] for path in above if path in rows), {})
+    return {
+        name: value
+        for name, value in want.get("hparams", {}).items()
+        if not any(f".{key}".endswith(f".{name}") and _same_hparam(got[key], value) for key in got)
+    }
 
 
 def _close(got, want):

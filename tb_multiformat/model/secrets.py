@@ -1,0 +1,113 @@
+"""Masks passwords, keys and access tokens, which configs hold beside the learning rate."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from tb_multiformat.model.run import Hparam
+
+MASK = "***"
+
+# These match a name as `_spelled_out` gives it. Only its end counts: `secret_size` is a size.
+_PASSWORD = re.compile(
+    r"(password|passwd|passphrase|secret|credential|authorization|(db|user|smtp)_(pass|pwd)"
+    r"|(api|access|secret|private|auth|account|license|wandb)_?key(_id)?)s?(_\d+)?$"
+)
+_ACCESS_TOKEN = re.compile(
+    r"(^|(?<![a-z])(access|auth|oauth|api|hub|hf|bearer|refresh|session|github|slack|bot)_?)token$"
+)
+_KEY_OR_TOKEN = re.compile(r"(?<![a-z])(key|token|auth)$")
+_RANDOM_TEXT = re.compile(r"(?=.*?\d)(?=.*?[A-Za-z])(?=.*?[A-Za-z\d]{16})[\w+/=:.-]{20,4096}")
+
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
+_NAME_BEFORE_VALUE = re.compile(
+    r"""(?<![\w.-])(?: --(?P<flag>[\w.-]+)[ ]+(?!-) | (?P<name>[\w.-]+)["']?[ ]*[=:][ ]* )""",
+    re.VERBOSE,
+)
+_VALUE = re.compile(
+    r""" "(?P<double>(?:[^"\\\n]|\\.)*)" | '(?P<single>[^'\n]*)'
+    | (?P<bare>(?:(?:Bearer|Basic)[ ])?[^\s,;&"'(){}\[\]][^\s,;&"')}\]]*)""",
+    re.VERBOSE,
+)
+_NO_VALUE = frozenset({"", "true", "false", "none", "null"})
+
+
+@dataclass(frozen=True)
+class SecretNames:
+    """The settings' corrections to which names are secrets. Each may hold `*`."""
+
+    mask: tuple[str, ...] = ()
+    unmask: tuple[str, ...] = ()
+
+
+_BUILT_IN = SecretNames()
+
+
+def mask_secrets(
+    hparams: Mapping[str, Hparam], names: SecretNames = _BUILT_IN
+) -> dict[str, Hparam]:
+    """The same hparams, with `MASK` for each secret, and for each secret within a text."""
+    masked = dict(hparams)
+    for name, value in hparams.items():
+        if is_secret(name, value, names):
+            masked[name] = MASK
+        elif isinstance(value, str) and not _is_listed(name, names.unmask):
+            masked[name] = mask_text(value, names)
+    return masked
+
+
+def mask_text(text: str, names: SecretNames = _BUILT_IN) -> str:
+    """For a config, a command or a log: `api_key: x`, `--token x` and the passwords of URLs."""
+    if not any(mark in text for mark in (":", "=", "--")) or "*" in names.unmask:
+        return text
+    text = _URL_PASSWORD.sub(rf"\1{MASK}", text)
+    parts, done = [], 0
+    for named in _NAME_BEFORE_VALUE.finditer(text):
+        name = named["flag"] or named["name"]
+        if named.start() < done or not (names.mask or _may_be_secret(name)):
+            continue
+        value = _VALUE.match(text, named.end())
+        if value and (quoting := value.lastgroup) and is_secret(name, value[quoting], names):
+            parts += [text[done : value.start(quoting)], MASK]
+            done = value.end(quoting)
+    return "".join(parts) + text[done:]
+
+
+def is_secret(name: str, value: Hparam, names: SecretNames = _BUILT_IN) -> bool:
+    if _is_listed(name, names.unmask):
+        return False
+    if _is_listed(name, names.mask):
+        return True
+    if not _may_be_secret(name) or str(value).lower() in _NO_VALUE:
+        return False
+    *groups, leaf = _spelled_out(name)
+    if _PASSWORD.search(leaf):
+        return True
+    if not isinstance(value, str):
+        return False
+    if _ACCESS_TOKEN.search(leaf) or any(map(_PASSWORD.search, groups)):
+        return True
+    # Any other key or token is told by its value: `eos_token` and `sort_key` are words.
+    return bool(_RANDOM_TEXT.fullmatch(value))
+
+
+@lru_cache(maxsize=4096)
+def _may_be_secret(name: str) -> bool:
+    *groups, leaf = _spelled_out(name)
+    is_token = _KEY_OR_TOKEN.search(leaf) or _ACCESS_TOKEN.search(leaf)
+    return bool(is_token) or any(map(_PASSWORD.search, (*groups, leaf)))
+
+
+def _spelled_out(name: str) -> list[str]:
+    """`wandb.apiKey` is `wandb` and `api_key`."""
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", name.strip("- ")).lower()
+    return re.split(r"[./]", snake)
+
+
+def _is_listed(name: str, patterns: Iterable[str]) -> bool:
+    """A pattern matches the whole name, or what follows one of its dots."""
+    return any(fnmatchcase(name, each) or fnmatchcase(name, f"*.{each}") for each in patterns)
