@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,33 @@ def parse_logdir_spec(spec: str) -> dict[str, str | None]:
 def multiplexer_of(provider: Any) -> Any:
     """The one behind a `MultiplexerDataProvider`."""
     return provider._multiplexer
+
+
+def set_loader(accumulator: Any, loader: Any) -> None:
+    """Has either `EventAccumulator` take its events from `loader.Load()`."""
+    accumulator._generator = loader
+
+
+class ScalarShortcut:
+    """Comes before the older `EventAccumulator` among the bases.
+
+    That class asks each event a dozen questions. From file version 2 on, none of them matters
+    to a lone plain number, which most events are.
+    """
+
+    file_version: float | None
+    _ProcessScalar: Callable[[str, float, int, float], None]
+
+    def _ProcessEvent(self, event: Any) -> None:
+        values = event.summary.value
+        if len(values) == 1 and (self.file_version or 0) >= 2:
+            value = values[0]
+            if value.HasField("simple_value") and not (
+                value.HasField("metadata") or event.HasField("source_metadata")
+            ):
+                self._ProcessScalar(value.tag, event.wall_time, event.step, value.simple_value)
+                return
+        super()._ProcessEvent(event)  # type: ignore[misc]
 
 
 @dataclass(frozen=True)

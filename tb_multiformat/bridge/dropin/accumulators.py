@@ -20,6 +20,8 @@ from tensorboard.backend.event_processing import (
 from tensorboard.compat.proto import summary_pb2, tensor_pb2, types_pb2
 from tensorboard.util import tensor_util
 
+from tb_multiformat.bridge.events.loaders import events_at, tensor_events_at
+from tb_multiformat.bridge.internals import ScalarShortcut, set_loader
 from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.options import Rewinds
@@ -192,7 +194,7 @@ class LogsUnderEvents:
         return self._events.PluginAssets(plugin_name) if self._reads_events else []
 
 
-class EventAccumulator(LogsUnderEvents, event_accumulator.EventAccumulator):
+class EventAccumulator(LogsUnderEvents, ScalarShortcut, event_accumulator.EventAccumulator):
     """TensorBoard's `EventAccumulator`, for a folder of logs and event files or for one log."""
 
     _tensor_event = event_accumulator.TensorEvent
@@ -208,6 +210,7 @@ class EventAccumulator(LogsUnderEvents, event_accumulator.EventAccumulator):
         super().__init__(
             path and os.fspath(path), size_guidance, compression_bps, purge_orphaned_data
         )
+        set_loader(self, events_at(self.path))
         self._begin({**event_accumulator.DEFAULT_SIZE_GUIDANCE, **(size_guidance or {})}[_SCALARS])
 
     def Scalars(self, tag: str) -> list[Any]:
@@ -239,6 +242,8 @@ class PluginEventAccumulator(LogsUnderEvents, plugin_event_accumulator.EventAccu
             event_file_active_filter,
             detect_file_replacement,
         )
+        loader = tensor_events_at(self.path, event_file_active_filter, detect_file_replacement)
+        set_loader(self, loader)
         sizes = {**plugin_event_accumulator.DEFAULT_SIZE_GUIDANCE, **(size_guidance or {})}
         self._begin((tensor_size_guidance or {}).get(_SCALARS, sizes[self._scalar_kind]))
 

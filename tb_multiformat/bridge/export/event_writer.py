@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
-import struct
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import google_crc32c
 import numpy as np
 from tensorboard.compat.proto import event_pb2
 from tensorboard.util import tensor_util
 
+from tb_multiformat.bridge.events.records import framed
 from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.model.series import Series
 
@@ -33,7 +32,7 @@ def write_events(
     try:
         with draft.open("xb") as file:
             for event in _events(series, hparams, start):
-                file.write(record := _framed(event.SerializeToString(deterministic=True)))
+                file.write(record := framed(event.SerializeToString(deterministic=True)))
                 digest.update(record)
         final = (
             folder / f"events.out.tfevents.{max(int(start), 0)}.tb-multiformat.{digest.hexdigest()}"
@@ -66,14 +65,3 @@ def _events(
         value = event.summary.value.add(tag=tag)
         for event.step, event.wall_time, value.simple_value in points.points():
             yield event
-
-
-def _framed(payload: bytes) -> bytes:
-    """A TFRecord. TensorBoard's own writer spends minutes on its checksums in Python."""
-    length = struct.pack("<Q", len(payload))
-    return length + _masked_crc(length) + payload + _masked_crc(payload)
-
-
-def _masked_crc(data: bytes) -> bytes:
-    crc = google_crc32c.value(data)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

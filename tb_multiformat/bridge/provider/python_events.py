@@ -9,6 +9,7 @@ import logging
 import os
 import threading
 from collections.abc import Mapping
+from typing import Protocol
 
 from tensorboard.backend.event_processing import data_ingester, plugin_event_multiplexer
 
@@ -29,12 +30,20 @@ def new_multiplexer(samples: Mapping[str, int]) -> plugin_event_multiplexer.Even
     )
 
 
+class Multiplexer(Protocol):
+    """What takes the folders of event files, and reads them."""
+
+    def AddRun(self, path: str, name: str) -> object: ...
+
+    def AddRunsFromDirectory(self, path: str, name: str | None) -> object: ...
+
+    def Reload(self) -> object: ...
+
+
 class PythonEvents:
     """Keeps a multiplexer loaded with the event files under a store's logdirs."""
 
-    def __init__(
-        self, store: Store, multiplexer: plugin_event_multiplexer.EventMultiplexer
-    ) -> None:
+    def __init__(self, store: Store, multiplexer: Multiplexer) -> None:
         self._store, self._multiplexer = store, multiplexer
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._reported: set[tuple[str, type]] = set()

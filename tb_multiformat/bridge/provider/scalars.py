@@ -185,8 +185,10 @@ def _data(series: Series) -> list[Any]:
     return list(map(_Datum, series.steps.tolist(), series.times.tolist(), series.values.tolist()))
 
 
-def _series(data: list[Any]) -> Series:
+def _series(data: list[Any] | Series) -> Series:
     """As logged: TensorBoard's Python loader keeps the points of a step that comes again."""
+    if isinstance(data, Series):
+        return data
     return Series(
         np.array([datum.step for datum in data], np.int64),
         np.array([datum.value for datum in data], np.float64),

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
-
+from tb_multiformat.bridge.events.whole import WholeEvents
 from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.bridge.provider.data_provider import Logdirs, as_entries
-from tb_multiformat.bridge.provider.python_events import PythonEvents, new_multiplexer
+from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.renaming import RenamingProvider
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.model.run import Run
@@ -30,11 +29,9 @@ def read_whole_runs(
     logdir: Logdirs, options: StoreOptions, report: Progress | None = None
 ) -> WholeRuns:
     store = load_once(as_entries(logdir), options, report)
-    snapshot, multiplexer = store.snapshot, new_multiplexer({"scalars": 0})
-    PythonEvents(store, multiplexer).reload()
-    events = RenamingProvider(
-        MultiplexerDataProvider(multiplexer, ""), lambda: snapshot.event_names
-    )
+    snapshot, found = store.snapshot, WholeEvents()
+    PythonEvents(store, found).reload()
+    events = RenamingProvider(found, lambda: snapshot.event_names)
     series = Scalars(events).series(snapshot, Query(None, ""))
     native = sessions.hparam_tags_of(events, None, "")
     rows = sessions.sessions_of(snapshot.runs, native)
