@@ -6,6 +6,7 @@ import re
 
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
+from tb_multiformat.layouts.loose_text import is_loose_text, stem_of, worth_trying
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
@@ -13,7 +14,6 @@ from tb_multiformat.model.run import Hparam, Run
 from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
 
 _SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
-_TRIED_BY_CONTENT = ("", ".txt", ".log")
 _WANDB_STEMS = ("wandb-history", "wandb-summary")
 _EPOCH_FILE = re.compile(r"metrics_epoch_(\d{1,9})")
 _EXPORT = re.compile(r"run[-_](.*?)-tag-(.+)")
@@ -27,7 +27,7 @@ class Plain(Layout):
     rank = -100
 
     def claim(self, folder: Folder) -> Claim | None:
-        logs = [log_named(name) for name in sorted(folder.files) if _is_tried(folder, name)]
+        logs = [*map(log_named, _tried(folder))]
         if not (logs or folder.folders) and any("tfevents" in name for name in folder.files):
             return None  # Event files alone stay just as TensorBoard shows them.
         settings = _settings_files(folder, logs)
@@ -37,19 +37,22 @@ class Plain(Layout):
         return Claim(logs=logs, runs=runs) if logs or runs else None
 
 
-def _is_tried(folder: Folder, name: str) -> bool:
-    candidate = folder.is_candidate(name)
-    if candidate or name.startswith("."):
-        return bool(candidate)
-    stem, suffix = split_name(name)
-    if candidate is None:
-        return not (suffix == ".json" and stem.lower() in HPARAM_STEMS)
-    conventional = stem.lower() in LOG_STEMS or _EPOCH_FILE.fullmatch(stem)
-    return suffix in _TRIED_BY_CONTENT and bool(conventional)
+def _tried(folder: Folder) -> list[str]:
+    tried, loose = [], []
+    for name in folder.files:
+        if candidate := folder.is_candidate(name):
+            tried.append(name)
+        elif candidate is None and not name.startswith("."):
+            stem, suffix = split_name(name)
+            if not (suffix == ".json" and stem.lower() in HPARAM_STEMS):
+                tried.append(name)
+        elif is_loose_text(name):
+            loose.append(name)
+    return sorted(tried + worth_trying(folder, loose))
 
 
 def log_named(name: str) -> Log:
-    stem = split_name(name)[0]
+    stem = stem_of(name)
     if epoch := _EPOCH_FILE.fullmatch(stem):
         return Log(name, options=ReadOptions(conventional=True, first_row=int(epoch[1])))
     if stem.lower() in _WANDB_STEMS:

@@ -68,10 +68,17 @@ class NotALogError(Exception):
 
     remedy: str | None = None
     """None when `log = true` would have the file read."""
+    kind = "not-a-log"
 
     def __init__(self, cause: object = "", remedy: str | None = None) -> None:
         super().__init__(cause)
         self.remedy = remedy
+
+
+class UnrecognizedError(NotALogError):
+    """No format sees anything of its own in a file, as in a README."""
+
+    kind = "unrecognized"
 
 
 def set_in_settings(key: str) -> str:
@@ -92,7 +99,7 @@ def notice_of(error: Exception, path: str = "", reader: str = "") -> Notice:
     """The one-line account of a failure, without a traceback."""
     if isinstance(error, NotALogError):
         remedy = set_in_settings("log = true") if error.remedy is None else error.remedy
-        return Notice(f"not a log: {error}", remedy, "skipped", path, kind="not-a-log")
+        return Notice(f"not a log: {error}", remedy, "skipped", path, kind=error.kind)
     if isinstance(error, UnreadableError):
         return Notice(str(error), error.remedy, path=path, kind="unreadable")
     if isinstance(error, OSError) and error.strerror:

@@ -12,7 +12,13 @@ from tb_multiformat.files.streams import PlainText
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.formats.resumable import ResumableFormat
-from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, notice_of
+from tb_multiformat.model.notice import (
+    NotALogError,
+    Notice,
+    UnreadableError,
+    UnrecognizedError,
+    notice_of,
+)
 from tb_multiformat.reading.checks import checked_items
 from tb_multiformat.reading.lines import read_lines
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
@@ -82,7 +88,7 @@ class _FileReader:
         self, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
     ) -> ParsedFile:
         if not request.stamp.size and not any(request.companion_stamps):
-            raise NotALogError("it is empty")
+            raise UnrecognizedError("it is empty")
         gzipped, encoding = request.is_gzipped, request.options.encoding
         if not ((gzipped or encoding) and any(form.is_text for form in request.formats)):
             return self._read_plain(request, file, previous)
@@ -116,7 +122,7 @@ class _FileReader:
                 notices.append(plugin_notice(form.name, error))
         if request.candidates and not head.endswith(b"\n"):  # Its first line may be unfinished.
             self.format = request.candidates[-1]
-        raise NotALogError("it is neither a table nor JSON")
+        raise UnrecognizedError("it is neither a table nor JSON")
 
 
 def _read_as(

@@ -16,6 +16,7 @@ from tb_multiformat.reading.checks import checked_claim
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
+from tb_multiformat.store.refusals import abridged, hedged
 from tb_multiformat.store.settings import Settings
 from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
 
@@ -175,14 +176,24 @@ class ScannedFolder:
     def _assemble(self) -> tuple[list[Run], list[Notice]]:
         runs = [run for claim in self.claims for run in claim.runs]
         notices: list[Notice] = []
+        refusals: list[Notice] = []
         for log, source in self.sources:
             parsed = source.parsed
-            notices += [notice.at(notice.path or source.path) for notice in parsed.notices]
+            said = [notice.at(notice.path or source.path) for notice in parsed.notices]
+            if parsed.runs or not self._is_tried_by_content(log, source):
+                notices += said
+            else:
+                refusals += hedged(log.file, said)
             info = (SourceInfo(source.path, parsed.reader, parsed.step, source.modified),)
             runs += [replace(r, name=join(log.run, r.name), sources=info) for r in parsed.runs]
         clashes: list[Notice] = []
         runs = _describe_only_run(merge_by_name(runs, clashes))
-        return runs, notices + [notice.at(self.read_path) for notice in clashes]
+        return runs, notices + abridged(refusals) + [each.at(self.read_path) for each in clashes]
+
+    def _is_tried_by_content(self, log: Log, source: Source) -> bool:
+        """Neither its name, a layout nor the settings say that it is a log."""
+        is_vouched_for = log.format is not None or source.options.trusted
+        return not is_vouched_for and self.rules.is_candidate(join(self.within, log.file)) is False
 
 
 def _describe_only_run(runs: list[Run]) -> list[Run]:
