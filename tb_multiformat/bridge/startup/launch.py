@@ -13,6 +13,7 @@ from tensorboard.compat import tf
 from tensorboard.data import provider
 
 from tb_multiformat.bridge import internals
+from tb_multiformat.bridge.hparams_page.routes import wrap_routes
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.rust_events import start_rust_events
 from tb_multiformat.bridge.provider.store_provider import StoreProvider
@@ -105,6 +106,7 @@ class Launch:
         finally:  # Whatever fails, the event files that were withheld are loaded.
             if self._withheld and rust is None:
                 self._start_python_events(internals.multiplexer_of(shared))
+        wrap_routes(context)
         return SourcesTab(self._store)
 
     def abandon(self) -> None:

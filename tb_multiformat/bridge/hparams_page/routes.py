@@ -1,0 +1,71 @@
+"""Puts our pages before the HParams plugin's own route, which takes whatever they do not."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Callable
+from typing import Any
+
+from google import protobuf
+from google.protobuf import json_format
+from tensorboard import plugin_util, version
+from tensorboard.backend import http_util
+from tensorboard.plugins.hparams import api_pb2, error, hparams_plugin
+from werkzeug import wrappers
+
+from tb_multiformat.bridge.hparams_page.pages import Pages
+from tb_multiformat.bridge.hparams_page.selection import LeftToTensorBoardError
+
+Application = Callable[[dict[str, Any], Any], Any]
+
+_KNOWN_VERSIONS = tuple(f"2.{minor}." for minor in range(15, 23))
+"""The releases of TensorBoard whose rules `selection` repeats."""
+
+
+def wrap_routes(tb_context: Any) -> None:
+    """Does nothing unless TensorBoard's own HParams plugin has been loaded before us."""
+    plugin = (tb_context.plugin_name_to_instance or {}).get("hparams")
+    if plugin is not None and type(plugin) is hparams_plugin.HParamsPlugin:
+        routes = plugin.get_plugin_apps()
+        if version.VERSION.startswith(_KNOWN_VERSIONS):
+            routes["/session_groups"] = _paged(routes["/session_groups"], Pages(tb_context))
+        plugin.get_plugin_apps = routes.copy
+
+
+def parsed_request(environ: dict[str, Any], kind: Any) -> Any:
+    """The request as a message of that class, or None. Its body can be read again afterwards."""
+    request = wrappers.Request(environ)
+    text: str | bytes | None = request.args.get("request")
+    if request.method == "POST":
+        text = request.get_data()
+        environ["wsgi.input"] = io.BytesIO(text)
+        if request.form:  # The plugin takes no request from a form.
+            return None
+    try:
+        return json_format.Parse(text or "", kind())
+    except (json_format.ParseError, UnicodeDecodeError):
+        return None
+
+
+def _paged(stock: Application, pages: Pages) -> Application:
+    def route(environ: dict[str, Any], start_response: Any) -> Any:
+        if (asked := parsed_request(environ, api_pb2.ListSessionGroupsRequest)) is None:
+            return stock(environ, start_response)
+        ctx, experiment_id = plugin_util.context(environ), plugin_util.experiment_id(environ)
+        try:
+            answer = pages.answer(ctx, experiment_id, asked)
+        except (LeftToTensorBoardError, error.HParamsError):
+            return stock(environ, start_response)
+        response = http_util.Respond(wrappers.Request(environ), _json(answer), "application/json")
+        return response(environ, start_response)
+
+    return route
+
+
+def _json(message: Any) -> str:
+    """The plugin's JSON without its indentation, which only a slow encoder can write."""
+    is_old = protobuf.__version__.startswith(("3.", "4."))
+    option = "including_default_value_fields" if is_old else "always_print_fields_with_no_presence"
+    options: dict[str, Any] = {option: True}
+    return json.dumps(json_format.MessageToDict(message, **options))
