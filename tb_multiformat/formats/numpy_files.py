@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import IO, Any, BinaryIO
@@ -17,7 +17,7 @@ from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.pickle.format import pickled_trees
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import NotALogError, UnreadableError
-from tb_multiformat.model.tree import Array, Tree
+from tb_multiformat.model.tree import PIECE_VALUES, Array, Tree
 
 _UNNAMED = re.compile(r"arr_[0-9]+")
 
@@ -106,6 +106,18 @@ class _StoredArray(Array):
         with self._open() as file:
             file.seek(self._start)
             return file.read(length)
+
+    def pieces(self, rows: Sequence[int | None]) -> Iterator[tuple[int | None, NDArray[Any]]]:
+        if self._is_fortran:  # A row's numbers lie all over the file.
+            yield from super().pieces(rows)
+            return
+        with self._open() as file:  # Once, because a compressed member can only be read forwards.
+            for row in rows:
+                size = math.prod(self.shape if row is None else self.shape[1:])
+                file.seek(self._start + (row or 0) * size * self.dtype.itemsize)
+                for done in range(0, size, PIECE_VALUES):
+                    data = file.read(min(size - done, PIECE_VALUES) * self.dtype.itemsize)
+                    yield row, np.frombuffer(data, self.dtype)
 
     def read(self, rows: int | None = None) -> NDArray[Any]:
         shape = self.shape

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -13,6 +13,8 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run
 
 PARENT = ".."
+
+Rename = Callable[[str], str | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,17 @@ class Log:
     format: Format | None = None
     """None leaves the choice to the file's suffix and content."""
     options: ReadOptions = field(default=ReadOptions(conventional=True))
+
+
+@dataclass(frozen=True, slots=True)
+class MediaFolder:
+    """A folder that is taken, but whose images, audio and notes are shown."""
+
+    path: str
+    run_id: str = ""
+    """The run that they belong to, if it is recorded elsewhere in the logdir."""
+    rename: Rename | None = None
+    """From a file's path in it to the path that gives its tag and step. None leaves it out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +63,7 @@ class Claim:
     """`name` is the run's whole name, without the folders above."""
     stands_for: Folder | None = None
     """Another folder to read in this one's place."""
+    media: Sequence[MediaFolder] = ()
 
 
 class Layout(abc.ABC):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 from collections.abc import Sequence
@@ -12,12 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_multiformat.model.cells import read_cell, spell
+from tb_multiformat.model.histogram import Histogram
 from tb_multiformat.model.run import printable
 from tb_multiformat.model.series import Floats, Ints, Mask
 
 Cell = float | str | None
 
-_LONGEST_KEPT_LIST = 64
+_LONGEST_KEPT_LIST = 513
+"""As many as the edges of the finest histogram that W&B logs."""
+_HEAD_OF_A_LIST = 64
 _EMPTY, _NUMBER = -2, -1
 
 
@@ -186,8 +190,8 @@ def _meaning(cell: Any, decimal: str) -> Cell:
     if isinstance(cell, bytes):
         return read_cell(cell.decode("utf-8", "replace"), decimal)
     if isinstance(cell, list | tuple | dict):
-        if len(cell) > _LONGEST_KEPT_LIST:  # Too long to chart; its head shows what it is.
-            cell = list(cell)[:_LONGEST_KEPT_LIST]
+        if len(cell) > _LONGEST_KEPT_LIST:
+            return _abridged(list(cell))
         return json.dumps(cell, default=str) if cell else None
     try:
         return float(cell)
@@ -195,6 +199,14 @@ def _meaning(cell: Any, decimal: str) -> Cell:
         return math.inf if cell > 0 else -math.inf
     except TypeError:
         return str(cell)
+
+
+def _abridged(items: list[Any]) -> str:
+    """Numbers are counted. Of anything else, the head shows what it is."""
+    if set(map(type, items)) <= {float, int, type(None)}:
+        with contextlib.suppress(OverflowError):
+            return Histogram.of([item for item in items if item is not None]).as_cell()
+    return json.dumps([*items[:_HEAD_OF_A_LIST], "..."], default=str)
 
 
 def join_columns(parts: Sequence[Column]) -> Column:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tb_multiformat.model.media import Media
 from tb_multiformat.model.series import Series
 
 Hparam = bool | int | float | str
@@ -47,6 +48,8 @@ class Run:
     """A tracker's identifier. It tells runs of one name apart; such a run inherits nothing."""
     folder: str = ""
     sources: tuple[SourceInfo, ...] = ()
+    media: Mapping[str, Media] = field(default_factory=dict)
+    """Images, audio, histograms and text, by tag."""
 
     @property
     def is_row(self) -> bool:

@@ -36,6 +36,8 @@ class Table:
     lines: Ints | None = None
     """The line of each row in its file, or 0 where that is not known."""
     notices: Sequence[Notice] = ()
+    arrays: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    """For each tag of histograms, the path and length of an array whose rows go with these."""
 
     @classmethod
     def of(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.table import Table
+
+PIECE_VALUES = 1 << 20
 
 
 class Array(abc.ABC):
@@ -32,6 +34,14 @@ class Array(abc.ABC):
     @abc.abstractmethod
     def read(self, rows: int | None = None) -> NDArray[Any]:
         """The first `rows` along the first axis, or all."""
+
+    def pieces(self, rows: Sequence[int | None]) -> Iterator[tuple[int | None, NDArray[Any]]]:
+        """The numbers of each of these rising rows, or of the whole array for None.
+
+        A format whose arrays can be large gives about `PIECE_VALUES` at a time.
+        """
+        cells = self.read()
+        return ((row, cells if row is None else cells[row]) for row in rows)
 
 
 @dataclass(frozen=True)

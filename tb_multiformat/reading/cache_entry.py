@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
+import base64
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_multiformat.model.media import ArrayRow, Item, Media
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
@@ -44,6 +46,7 @@ def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
             [
                 run.name,
                 {tag: series(each) for tag, each in run.series.items()},
+                {tag: _packed_media(each) for tag, each in run.media.items()},
                 *(dict(run.hparams), run.status, run.start_time, run.end_time, run.id),
             ]
             for run in all_runs
@@ -55,6 +58,25 @@ def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
         "facts": [parsed.reader, parsed.step, parsed.has_open_line, parsed.by_lines],
     }
     return described, b"".join(chunks)
+
+
+def _packed_media(media: Media) -> list[Any]:
+    def packed(item: Item) -> Any:
+        return {"bytes": base64.b64encode(item).decode()} if isinstance(item, bytes) else item
+
+    items = [[*map(packed, each)] for each in media.items]
+    return [media.kind, [*media.steps], items, media.wall_times]
+
+
+def _unpacked_media(
+    kind: Any, steps: list[int], items: list[Any], times: list[float] | None
+) -> Media:
+    def unpacked(item: Any) -> Item:
+        if isinstance(item, dict):
+            return base64.b64decode(item["bytes"])
+        return item if isinstance(item, str) else ArrayRow(*item)
+
+    return Media(kind, steps, [tuple(map(unpacked, each)) for each in items], times)
 
 
 def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
@@ -73,7 +95,13 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
         )
 
     def runs(stored: list[Any]) -> list[Run]:
-        return [Run(n, {t: series(s) for t, s in tags.items()}, *rest) for n, tags, *rest in stored]
+        return [
+            replace(
+                Run(name, {tag: series(each) for tag, each in tags.items()}, *rest),
+                media={tag: _unpacked_media(*each) for tag, each in media.items()},
+            )
+            for name, tags, media, *rest in stored
+        ]
 
     reader, step, has_open_line, by_lines = described["facts"]
     notices = [Notice(*fields) for fields in described["notices"]]

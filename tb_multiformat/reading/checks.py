@@ -14,9 +14,10 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from tb_multiformat.formats.base import Format
-from tb_multiformat.layouts.base import Claim, Layout, Log
+from tb_multiformat.layouts.base import Claim, Layout, Log, MediaFolder
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.media import KINDS, Media
 from tb_multiformat.model.notice import Level, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run, Status, printable, status_named
@@ -45,6 +46,7 @@ def checked_claim(layout: Layout, folder: Folder) -> Claim | None:
         adopts=_paths(claim.adopts),
         name=None if claim.name is None else _expect(claim.name, str, "a claim's name"),
         stands_for=claim.stands_for and _expect(claim.stands_for, Folder, "stands_for"),
+        media=[_expect(each, MediaFolder, "a claim's media") for each in claim.media],
     )
 
 
@@ -97,7 +99,17 @@ def _run(run: Run) -> Run:
         _time(run.start_time),
         _time(run.end_time),
         printable(str(run.id or "")),
+        media={printable(str(tag)): each for tag, each in run.media.items() if _has_steps(each)},
     )
+
+
+def _has_steps(media: Media) -> bool:
+    _expect(media, Media, "a run's media")
+    if media.kind not in KINDS or not len(media.steps) == len(media.items) == len(
+        media.wall_times or ()
+    ):
+        raise ValueError("media are made with Media.images, .audio, .histograms or .text")
+    return bool(media.steps)
 
 
 def _series(series: Series) -> Series | None:

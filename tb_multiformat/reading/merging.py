@@ -56,6 +56,7 @@ def _merge(accounts: list[Run], notices: list[Notice]) -> Run:
         end_time=_first(run.end_time for run in accounts),
         id=_first(run.id or None for run in accounts) or "",
         sources=tuple(dict.fromkeys(source for run in accounts for source in run.sources)),
+        media={tag: each for run in reversed(accounts) for tag, each in run.media.items()},
     )
 
 

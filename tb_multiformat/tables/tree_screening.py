@@ -52,7 +52,7 @@ def screened_tables(tree: Tree, options: ReadOptions) -> list[Table]:
         return []
     leaves = flatten_record(tree.root) if isinstance(tree.root, dict) else {"": tree.root}
     stored = {name: leaf for name, leaf in leaves.items() if isinstance(leaf, Array | Frame)}
-    if not is_vouched_for and any(map(_is_weight, stored, stored.values())):
+    if not is_vouched_for and any(map(is_weight, stored, stored.values())):
         raise NotALogError("it holds model weights")
     if any(_length(leaf) > _HEAD_ROWS for leaf in stored.values()):
         screen_any(tables_of(tree, options, _HEAD_ROWS), options)
@@ -76,7 +76,7 @@ def screen_any(tables: list[Table], options: ReadOptions) -> None:
     raise refusals[0] if refusals else NotALogError("it has no rows yet")
 
 
-def _is_weight(path: str, leaf: Array | Frame) -> bool:
+def is_weight(path: str, leaf: Array | Frame) -> bool:
     is_matrix = isinstance(leaf, Array) and len(leaf.shape) > 1
     return not WEIGHT_NAMES.isdisjoint(path.split("/")) or (is_matrix and bool(_LAYER.search(path)))
 

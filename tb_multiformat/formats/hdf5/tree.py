@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from tb_multiformat.formats.hdf5 import heaps as hdf5_heaps
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.tree import Array
+from tb_multiformat.model.tree import PIECE_VALUES, Array
 
 _IN_MEMORY_BYTES = 1 << 20
 _LONGEST_ATTRIBUTE = 1024
@@ -65,6 +65,22 @@ class Dataset(Array):
         numbers = np.empty(self.shape, np.float64)
         self._handle.read(h5s.ALL, h5s.ALL, numbers, h5t.NATIVE_DOUBLE)
         return numbers
+
+    def pieces(self, rows: Sequence[int | None]) -> Iterator[tuple[int | None, NDArray[Any]]]:
+        dataset = h5py.Dataset(self._handle)
+        for row in rows:
+            start, shape = ((), self.shape) if row is None else ((row,), self.shape[1:])
+            yield from ((row, dataset[(*start, *part)]) for part in _parts(shape))
+
+
+def _parts(shape: tuple[int, ...]) -> Iterator[tuple[int | slice, ...]]:
+    """Indices that together cover an array, each for at most `PIECE_VALUES`."""
+    if math.prod(shape) <= PIECE_VALUES:
+        yield ()
+    elif at_once := PIECE_VALUES // math.prod(shape[1:]):
+        yield from ((slice(start, start + at_once),) for start in range(0, shape[0], at_once))
+    else:
+        yield from ((index, *part) for index in range(shape[0]) for part in _parts(shape[1:]))
 
 
 @dataclass

@@ -41,12 +41,16 @@ def try_in_worker(reads: Sequence[Read], stop: threading.Event) -> list[ParsedFi
     """As `read_in_worker`, but raises whatever goes wrong around the reading."""
     portable = [_portable(*read) for read in reads]
     size = sum(s.size for r, _ in reads for s in (r.stamp, *r.companion_stamps) if s)
-    seconds = BASE_SECONDS + size / _SLOWEST_BYTES_PER_SECOND
-    future = shared_pool().submit_within(seconds, partial(_read_all, portable))
+    future = shared_pool().submit_within(seconds_for(size), partial(_read_all, portable))
     while not wait([future], _CHECK_SECONDS).done:
         if stop.is_set() and future.cancel():
             break
     return future.result()
+
+
+def seconds_for(size: int) -> float:
+    """How long a worker may take over so many bytes."""
+    return BASE_SECONDS + size / _SLOWEST_BYTES_PER_SECOND
 
 
 def _portable(request: ReadRequest, previous: ParsedFile | None) -> Read:

@@ -1,0 +1,1 @@
+"""Fetches the images, audio, histograms and text that a request asks for."""
