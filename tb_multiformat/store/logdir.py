@@ -96,7 +96,10 @@ class Logdir:
         except OSError as error:
             return self._stay_away(error) or self.trouble != trouble, []
         self.trouble = self._away_since = None
-        rules = Rules(self._context, self._read_settings(top), only_file, self._options.rewinds)
+        settings = self._read_settings(top)
+        if (capacity := self._options.capacity_for(settings.group_over)) != self._context.capacity:
+            self._context = replace(self._context, capacity=capacity)
+        rules = Rules(self._context, settings, only_file, self._options.rewinds)
         suspects = (
             list(self.folders.values()) if changed is None or trouble else self._near(changed)
         )
@@ -235,6 +238,9 @@ class Logdir:
                 named.scanned.read_path for named in folders if named.scanned.sources
             ),
             event_folders={} if self.disk.is_local else dict(self._event_folders()),
+            entry=self.entry,
+            group_over=self.settings.group_over,
+            best=self.settings.best,
         )
 
     def _event_folders(self) -> Iterator[tuple[str, str]]:

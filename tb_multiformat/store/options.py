@@ -10,6 +10,8 @@ from tb_multiformat.model.options import Rewinds
 
 SETTINGS_VARIABLE = "TB_MULTIFORMAT_CONFIG"
 DEFAULT_CAPACITY = 1000
+CAPACITY_FOR_GROUPS = 100_000
+"""A mean over seeds needs their points at the same steps, which samples need not have."""
 LIVE_PATIENCE = 600.0
 
 
@@ -29,3 +31,8 @@ class StoreOptions:
     """For how many seconds the runs of a logdir that has vanished stay on show."""
     has_helpers: bool = False
     """Whether workers may also share a large sweep of text logs, as suits a command of our own."""
+
+    def capacity_for(self, group_over: tuple[str, ...]) -> int | None:
+        if group_over and self.capacity:
+            return max(self.capacity, CAPACITY_FOR_GROUPS)
+        return self.capacity

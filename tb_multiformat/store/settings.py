@@ -27,6 +27,7 @@ class Settings:
     exclude: Matcher | None = None
     files: tuple[tuple[Matcher, Mapping[str, Any]], ...] = ()
     group_over: tuple[str, ...] = ()
+    join_resumes: bool = False
     best: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
 
@@ -177,6 +178,7 @@ _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
     "include": _globs,
     "exclude": _globs,
     "group_over": _names,
+    "join_resumes": _SWITCH,
     "best": _typed(dict, 'a [best] table, with lines such as "val/score" = "max"'),
     "files": _file_tables,
 }

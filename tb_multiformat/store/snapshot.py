@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.store.event_names import EventNames
+from tb_multiformat.store.rows import nearest_row
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class LogdirView:
     """The paths of the folders that hold a log."""
     event_folders: Mapping[str, str]
     """For a URL, the folders that hold event files, by TensorBoard's names for their runs."""
+    entry: str | None = None
+    """The name that its runs go under."""
+    group_over: tuple[str, ...] = ()
+    best: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,34 @@ class Snapshot:
     runs: Mapping[str, Run] = field(default_factory=dict)
     notices: Sequence[Notice] = ()
     event_names: EventNames = field(default_factory=EventNames)
-    group_over: tuple[str, ...] = ()
-    best: Mapping[str, str] = field(default_factory=dict)
     logdirs: Sequence[LogdirView] = ()
     """One for each of the store's entries, or none before the first scan."""
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether any logdir's settings ask for groups of seeds."""
+        return any(logdir.group_over for logdir in self.logdirs)
+
+    def logdir_of(self, run: str) -> LogdirView | None:
+        """The logdir whose settings apply to a run, be it of logs or of event files."""
+        if len(self.logdirs) == 1:
+            return self.logdirs[0]
+        path = nearest_row(run, self._logdirs_by_folder)
+        return None if path is None else self._logdirs_by_folder[path]
+
+    def best_for(self, run: str) -> Mapping[str, str]:
+        """The `[best]` settings that apply to a run."""
+        logdir = self.logdir_of(run)
+        return logdir.best if logdir else {}
+
+    @cached_property
+    def _logdirs_by_folder(self) -> dict[str, LogdirView]:
+        """Entries need no names, so a prefix would not tell them apart."""
+        by_path = {path: logdir for logdir in self.logdirs for path in logdir.run_names}
+        found = {
+            join(logdir.entry or "", name): logdir
+            for logdir in self.logdirs
+            for name in logdir.run_names.values()
+        }
+        logs = ((as_path(name), by_path.get(run.folder)) for name, run in self.runs.items())
+        return found | {path: logdir for path, logdir in logs if path not in found and logdir}

@@ -18,7 +18,7 @@ from tb_multiformat.reading.source import QUIET_SECONDS, Source, State
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.logdir import Logdir, distinct_name
 from tb_multiformat.store.options import StoreOptions
-from tb_multiformat.store.rows import settle_rows
+from tb_multiformat.store.relations import Relations
 from tb_multiformat.store.scheduler import Scheduler
 from tb_multiformat.store.snapshot import LogdirView, Snapshot
 
@@ -53,6 +53,7 @@ class Store:
         """Files read and files to read, in the pass under way or the last one."""
         self.has_loaded = False
         self._logdirs: list[Logdir] = []
+        self._relations: list[Relations] = []
         self._plugins, self._warns = plugins, warns
         self._cache = (
             Cache(options.cache) if options.cache and not self._holds(options.cache) else None
@@ -133,7 +134,9 @@ class Store:
             self._advance()
 
     def _scan(self, changed: Collection[str] | None, *, may_rest: bool) -> None:
-        self._logdirs = self._logdirs or self._open_logdirs()
+        if not self._logdirs:
+            self._logdirs = self._open_logdirs()
+            self._relations = list(map(Relations, self._logdirs))
         scans = [logdir.scan(changed) for logdir in self._logdirs]
         sources = {source for _, found in scans for source in found}
         self._scheduler.add([*sources, *self._awaiting_quiet()], may_rest=may_rest)
@@ -197,16 +200,17 @@ class Store:
     def _publish(self) -> None:
         self._has_news = False
         runs: dict[str, Run] = {}
-        for logdir in self._logdirs:
-            runs.update(_runs_of(logdir))  # As in TensorBoard, the last entry wins a name.
         found = [notice for logdir in self._logdirs for notice in logdir.notices()]
+        is_loading = not self.has_loaded and bool(self._scheduler.unfinished)
+        for logdir, relations in zip(self._logdirs, self._relations, strict=True):
+            own, advice = relations.settle(_runs_of(logdir), advises=not is_loading)
+            runs.update(own)  # As in TensorBoard, the last entry wins a name.
+            found += advice
         notices = tally([*(self._plugins.notices if self._plugins else ()), *found])
         self.snapshot = Snapshot(
-            runs=settle_rows(runs),
+            runs=runs,
             notices=notices,
             event_names=self._event_names,
-            group_over=tuple(n for each in self._logdirs for n in each.settings.group_over),
-            best={k: v for each in self._logdirs for k, v in each.settings.best.items()},
             logdirs=self._views,
         )
         for notice in notices if self._warns else ():
