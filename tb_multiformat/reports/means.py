@@ -31,7 +31,9 @@ def count_finished(seeds: Sequence[Ending]) -> int:
     """
     ends = [max((step for step, _ in seed.lasts.values()), default=None) for seed in seeds]
     furthest = max((end for end in ends if end is not None), default=None)
-    sound = {key for seed in seeds for key, (_, value) in seed.lasts.items() if math.isfinite(value)}
+    sound = {
+        key for seed in seeds for key, (_, value) in seed.lasts.items() if math.isfinite(value)
+    }
 
     def has_diverged(seed: Ending) -> bool:
         """A precision that is undefined in every seed is no divergence, but such a loss is."""
@@ -43,7 +45,9 @@ def count_finished(seeds: Sequence[Ending]) -> int:
             return end is not None and end == furthest
         return seed.status == "success"
 
-    return sum(has_ended(s, end) and not has_diverged(s) for s, end in zip(seeds, ends, strict=True))
+    return sum(
+        has_ended(s, end) and not has_diverged(s) for s, end in zip(seeds, ends, strict=True)
+    )
 
 
 class Band(NamedTuple):

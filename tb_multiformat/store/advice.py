@@ -34,7 +34,9 @@ def suggest_grouping(runs: Mapping[str, Run]) -> list[Notice]:
     return [notice]
 
 
-def why_ungrouped(runs: Mapping[str, Run], over: Collection[str], *, has_events: bool) -> list[Notice]:
+def why_ungrouped(
+    runs: Mapping[str, Run], over: Collection[str], *, has_events: bool
+) -> list[Notice]:
     """For runs of which no two group. Nothing is said where only one seed has been run so far."""
     jobs, _ = seeded_jobs(runs, over)
     asked = " or ".join(map(repr, over))
@@ -62,7 +64,9 @@ def _keys_in_the_way(jobs: Sequence[Job]) -> list[str]:
     settings = [frozenset(each.items()) for each in chosen_settings(jobs)]
     votes: Counter[tuple[str, ...]] = Counter()
     for job, own in islice(zip(jobs, settings, strict=True), 20):
-        others = (each for other, each in zip(jobs, settings, strict=True) if other.seeds != job.seeds)
+        others = (
+            each for other, each in zip(jobs, settings, strict=True) if other.seeds != job.seeds
+        )
         if keys := min(({key for key, _ in own ^ each} for each in others), key=len, default=None):
             votes[tuple(sorted(keys))] += 1
     return list(votes.most_common(1)[0][0]) if votes else []

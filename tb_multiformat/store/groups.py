@@ -64,7 +64,9 @@ def seeded_jobs(runs: Mapping[str, Run], over: Collection[str]) -> tuple[list[Jo
     in_name = re.compile(rf"(?i)(?<![a-z])(?:{names})[=_-]?(\d+)[^/]*")
     in_text = re.compile(rf"(?<!\S)(?:\S*\.)?(?:{names})=\S* ?")  # As in Guild's default label.
     rows = {as_path(name): run for name, run in runs.items() if run.is_row}
-    seed_keys = {key for key in {k for run in rows.values() for k in run.hparams} if is_one_of(key, over)}
+    seed_keys = {
+        key for key in {k for run in rows.values() for k in run.hparams} if is_one_of(key, over)
+    }
     jobs: dict[str, Job] = {}
     patterns: dict[str, str] = {}
     for name, run in sorted(runs.items()):

@@ -99,6 +99,7 @@ class Logdir:
         settings = self._read_settings(top)
         if (capacity := self._options.capacity_for(settings.group_over)) != self._context.capacity:
             self._context = replace(self._context, capacity=capacity)
+            self.folders = {}  # Every log is read again.
         rules = Rules(self._context, settings, only_file, self._options.rewinds)
         suspects = (
             list(self.folders.values()) if changed is None or trouble else self._near(changed)

@@ -37,7 +37,7 @@ class Job(NamedTuple):
 
 
 def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
-    """Each job's hparams, less those that repeat who it is, and with `*` for that part of a text."""
+    """Each job's hparams, less those that repeat who it is. In a text, that part becomes `*`."""
     uses = Counter(part for job in jobs for part in set(job.name.split("/")))
     own_names = [_own_names(job, uses) for job in jobs]
     chosen = [dict(job.hparams) for job in jobs]
@@ -54,7 +54,9 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
             for at in places:
                 del chosen[at][key]
         elif all(isinstance(value, str) for value in values):
-            for at, text in zip(places, _blanked(list(map(str, values)), seeds, names), strict=True):
+            for at, text in zip(
+                places, _blanked(list(map(str, values)), seeds, names), strict=True
+            ):
                 chosen[at][key] = text
     return chosen
 

@@ -41,7 +41,9 @@ def find_resumes(runs: Mapping[str, Run], may_join: Callable[[Run], bool]) -> li
         parts = {
             path: part
             for path, part in siblings[parent].items()
-            if _curves(part) and taken.isdisjoint(part.values()) and all(map(may_join, part.values()))
+            if _curves(part)
+            and taken.isdisjoint(part.values())
+            and all(map(may_join, part.values()))
         }
         for alike in _with_equal_hparams(parts):
             chains += (found := _chains(alike))
@@ -102,7 +104,9 @@ def _chains(parts: list[Part]) -> list[Chain]:
         by_start.setdefault(longest.steps.item(0), []).append(part)
     chains: list[Chain] = []
     for _, starters in sorted(by_start.items()):
-        continued = [each for each in chains if len(starters) == 1 and _continues(each[-1], starters[0])]
+        continued = [
+            each for each in chains if len(starters) == 1 and _continues(each[-1], starters[0])
+        ]
         if len(continued) == 1:
             continued[0].extend(starters)
         else:
@@ -131,7 +135,7 @@ class Joiner:
     """Makes one run of each chain, and again only when one of its parts has changed."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str | Run, ...], Run] = {}
+        self._known: dict[tuple[object, ...], Run] = {}
 
     def join(self, runs: Mapping[str, Run], chains: Sequence[Chain]) -> dict[str, Run]:
         """A joined run has the name of its first part, which stays as the job goes on."""

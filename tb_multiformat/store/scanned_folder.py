@@ -158,6 +158,10 @@ class ScannedFolder:
         return ["", *found] if self._event_files else found
 
     @property
+    def has_event_files(self) -> bool:
+        return bool(self._event_files)
+
+    @property
     def hides_own_events(self) -> bool:
         """Whether every event file here is someone else's, such as a copied dependency."""
         hidden = self.taken.union(*(claim.hides for claim in self.claims))

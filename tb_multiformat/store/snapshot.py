@@ -47,6 +47,11 @@ class Snapshot:
         """Whether any logdir's settings ask for groups of seeds."""
         return any(logdir.group_over for logdir in self.logdirs)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether there is nothing to add to what TensorBoard makes of the event files."""
+        return not (self.runs or self.has_groups)
+
     def logdir_of(self, run: str) -> LogdirView | None:
         """The logdir whose settings apply to a run, be it of logs or of event files."""
         if len(self.logdirs) == 1:

@@ -7,6 +7,7 @@ import posixpath
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from tensorboard.backend.event_processing import (
@@ -23,7 +24,9 @@ from tb_multiformat.bridge.dropin.accumulators import (
     runs_as_one,
 )
 from tb_multiformat.bridge.internals import MultiplexerState
+from tb_multiformat.bridge.provider import seeds
 from tb_multiformat.bridge.provider.hparams_table import build_table
+from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import Run, join
 from tb_multiformat.store.event_names import is_export
@@ -141,10 +144,26 @@ class _LogsBesideEvents:
             accumulators = dict(self._state.accumulators)
         native = {name: each._event_hparams() for name, each in accumulators.items()}
         tags = {name: each._event_scalar_tags() for name, each in accumulators.items()}
-        over = [name for added in self._added.values() for name in added.store.snapshot.group_over]
-        table = build_table(runs, native, tags, over).for_stock_provider(native) if runs else None
+        regroup = partial(self._grouped, runs)
+        table = (
+            build_table(runs, native, tags, regroup).for_stock_provider(native) if runs else None
+        )
         for name, accumulator in accumulators.items():
             accumulator._show(runs.get(name), None if table is None else table.get(name, {}))
+
+    def _grouped(self, runs: Mapping[str, Run], found: dict[str, Session]) -> dict[str, Session]:
+        for added in self._added.values():
+            if (snapshot := added.store.snapshot).has_groups:
+                own = {n: s for n, s in found.items() if self._lies_in(n, added)}
+                rows = seeds.described({n: runs[n] for n in own if n in runs}, (), own)
+                groups = seeds.named_groups(snapshot, rows)
+                found = seeds.grouped_rows(groups, found)
+        return found
+
+    def _lies_in(self, name: str, added: _Added) -> bool:
+        path = self._state.paths.get(name, "")
+        folders = added.store.snapshot.logdirs[0].run_names
+        return path in folders or os.path.abspath(path) in folders
 
     def _awaits_rows(self, name: str) -> bool:
         path = self._state.paths[name]

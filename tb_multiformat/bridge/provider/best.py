@@ -7,12 +7,13 @@ The table shows values and not their steps, which is why the step has a column o
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from tb_multiformat.model.series import Series
+from tb_multiformat.store.snapshot import Snapshot
 from tb_multiformat.tables.vocabulary import direction_of, is_held_out
 
 VALUE, STEP = "best/", "best_step/"
@@ -57,7 +58,21 @@ def has_column(group: str, tag: str, settings: Mapping[str, str]) -> bool:
     return direction_of(tag) is not None and (is_held_out(tag) or is_held_out(group))
 
 
-def asked_for(tags: Iterable[str] | None, settings: Mapping[str, str]) -> set[Best]:
+class Asked:
+    """The best columns that a request names. Each logdir has its own directions for them."""
+
+    def __init__(self, tags: Collection[str] | None, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._by_logdir = {id(each): _asked_for(tags, each.best) for each in snapshot.logdirs}
+        self._by_logdir[id(None)] = _asked_for(tags, {})
+        self.tags = frozenset(each.tag for bests in self._by_logdir.values() for each in bests)
+        """The metrics that they are made from."""
+
+    def of(self, run: str) -> set[Best]:
+        return self._by_logdir[id(self._snapshot.logdir_of(run))]
+
+
+def _asked_for(tags: Iterable[str] | None, settings: Mapping[str, str]) -> set[Best]:
     bases = {tag.partition("/")[2] for tag in tags or () if tag.startswith((VALUE, STEP))}
     directions = {base: settings.get(base) or direction_of(base) for base in bases}
     return {Best(base, way) for base, way in directions.items() if way and way != "off"}

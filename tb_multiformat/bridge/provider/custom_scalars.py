@@ -5,9 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 
+import numpy as np
+from tensorboard.data import provider
 from tensorboard.plugins.custom_scalar import layout_pb2, metadata
 
-from tb_multiformat.bridge.provider.mean_runs import LOWER, UPPER
+from tb_multiformat.bridge.provider.mean_runs import LOWER, UPPER, MeanRuns
+from tb_multiformat.bridge.provider.renaming import ByRunAndTag
+from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.store.snapshot import Snapshot
 from tb_multiformat.tables.vocabulary import (
     HELD_OUT_SPLITS,
     SPLITS,
@@ -27,7 +32,46 @@ _INTERVALS = ("epoch", "step")
 """Lightning logs `train_loss_epoch` and `train_loss_step` beside `val_loss`."""
 
 
-def paired_tags(tags: Iterable[str], split_runs_tags: Collection[str]) -> dict[str, list[str]]:
+class Layout:
+    """A band for each tag of the mean runs, and a chart for each metric with a held-out twin."""
+
+    def __init__(self, scalars: Scalars, means: MeanRuns) -> None:
+        self._scalars, self._means = scalars, means
+        self._logs_pair: tuple[Snapshot | None, bool] = None, False
+
+    def has_charts(self, snapshot: Snapshot, query: Query) -> bool:
+        """Event files get charts only beside logs that have some, or under `group_over`."""
+        known, has_pairs = self._logs_pair
+        if known is not snapshot:
+            has_pairs = bool(_curves_to_pair((n, run.series) for n, run in snapshot.runs.items()))
+            self._logs_pair = snapshot, has_pairs
+        return has_pairs or bool(self._means.groups(snapshot, query)[0])
+
+    def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
+        if not self._is_asked_for(snapshot, query):
+            return {}
+        series = provider.TensorTimeSeries(
+            max_step=0, max_wall_time=0.0, plugin_content=b"", description="", display_name=""
+        )
+        return {RUN: {TAG: series}}
+
+    def tensors(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
+        if not self._is_asked_for(snapshot, query):
+            return {}
+        everything = Query(query.ctx, query.experiment_id)
+        pairs = _curves_to_pair(self._scalars.listing(snapshot, everything).items())
+        banded = {
+            tag for tags in self._means.listing(snapshot, everything).values() for tag in tags
+        }
+        content = np.array(_encode(pairs, banded), dtype=object)
+        return {RUN: {TAG: [provider.TensorDatum(0, 0.0, content)]}}
+
+    def _is_asked_for(self, snapshot: Snapshot, query: Query) -> bool:
+        is_named = (query.runs is None or RUN in query.runs) and bool(query.pick({TAG: None}))
+        return is_named and self.has_charts(snapshot, query)
+
+
+def _paired_tags(tags: Iterable[str], split_runs_tags: Collection[str]) -> dict[str, list[str]]:
     """For each metric that has both, its training and its held-out tags.
 
     `split_runs_tags` are those that a run such as `train` and one such as `val` both have.
@@ -46,11 +90,14 @@ def paired_tags(tags: Iterable[str], split_runs_tags: Collection[str]) -> dict[s
         metric: each
         for metric, each in by_metric.items()
         if metric
-        and (0 < len(held_out.intersection(each)) < len(each) or any(t in split_runs_tags for t in each))
+        and (
+            0 < len(held_out.intersection(each)) < len(each)
+            or any(t in split_runs_tags for t in each)
+        )
     }
 
 
-def curves_to_pair(tags_by_run: Iterable[tuple[str, Collection[str]]]) -> dict[str, list[str]]:
+def _curves_to_pair(tags_by_run: Iterable[tuple[str, Collection[str]]]) -> dict[str, list[str]]:
     tags: set[str] = set()
     in_training: set[str] = set()
     in_held_out: set[str] = set()
@@ -58,10 +105,10 @@ def curves_to_pair(tags_by_run: Iterable[tuple[str, Collection[str]]]) -> dict[s
         tags.update(own)
         if (leaf := name.rpartition("/")[2].lower()) in SPLITS:
             (in_held_out if leaf in HELD_OUT_SPLITS else in_training).update(own)
-    return paired_tags(tags, in_training & in_held_out)
+    return _paired_tags(tags, in_training & in_held_out)
 
 
-def encode_layout(pairs: dict[str, list[str]], banded: Collection[str]) -> bytes:
+def _encode(pairs: dict[str, list[str]], banded: Collection[str]) -> bytes:
     layout = layout_pb2.Layout()
     if banded:
         category = layout.category.add(title="Seeds: mean ± standard deviation")

@@ -6,9 +6,8 @@ column of mixed types. So there is one such tag, for all runs, and each hparam h
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +25,8 @@ _MOST_GROUPED_COLUMNS = 1000
 
 Column = tuple[str, str]
 """A metric's group, which is a run's path below its row, and its tag."""
+Directions = Callable[[str], Mapping[str, str]]
+"""Gives the `[best]` settings that apply to a run."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ def build_table(
     runs: Mapping[str, Run],
     native: Mapping[str, HparamTags],
     native_tags: Mapping[str, Iterable[str]],
-    group_over: Collection[str] = (),
-    directions: Mapping[str, str] | None = None,
+    regroup: Callable[[dict[str, Session]], dict[str, Session]] | None = None,
+    directions: Directions | None = None,
 ) -> HparamsTable:
     """Without `directions`, which are the settings' own, there are no best columns."""
     found = sessions.sessions_of(runs, native)
+    if regroup:
+        found = regroup(found)
     if not found:
         return HparamsTable(native, ())
     tags = {name: {*run.series} for name, run in runs.items()}
@@ -67,8 +70,6 @@ def build_table(
     found |= dict.fromkeys(_mistaken_for_rows(tags, found), Session())
     settled = settle_types(session.hparams for session in found.values())
     found = {n: replace(s, hparams=h) for (n, s), h in zip(found.items(), settled, strict=True)}
-    if group_over:
-        found = _grouped(found, group_over)
     rows = {as_path(name) for name in found}
     experiment = _experiment(found.values(), _columns(tags, rows, directions), native)
     hparam_tags = {name: session.encode() for name, session in found.items()}
@@ -83,39 +84,24 @@ def _mistaken_for_rows(names: Iterable[str], found: Collection[str]) -> list[str
     return [name for name in loose if any(name[:end] in found for end in range(len(name)))]
 
 
-def _grouped(found: dict[str, Session], over: Collection[str]) -> dict[str, Session]:
-    # Text can repeat an hparam, as Guild's default label does.
-    mention = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, over))})=\S* ?")
-    groups: dict[frozenset[tuple[str, Hparam]], list[str]] = {}
-    for name, session in sorted(found.items()):
-        if not session.hparams.keys().isdisjoint(over):
-            shared = frozenset(
-                (key, mention.sub("", value).strip() if isinstance(value, str) else value)
-                for key, value in session.hparams.items()
-                if key not in over
-            )
-            groups.setdefault(shared, []).append(name)
-    regrouped = dict(found)
-    for shared, names in groups.items():
-        group = f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else ""
-        for name in names:
-            regrouped[name] = replace(found[name], hparams=dict(shared), group=group)
-    return regrouped
-
-
 def _columns(
-    tags: Mapping[str, Collection[str]], rows: Collection[str], directions: Mapping[str, str] | None
+    tags: Mapping[str, Collection[str]], rows: Collection[str], directions: Directions | None
 ) -> list[Column]:
     """What people compare comes first, because the dashboard opens with five columns."""
     by_group: dict[str, Counter[str]] = {}
+    settings: dict[int, Mapping[str, str]] = {}
     for name, own in tags.items():
         if (row := nearest_row(name, rows)) is not None:
             by_group.setdefault(as_path(name)[len(row) :].lstrip("/"), Counter()).update(own)
+            if directions:
+                each = directions(name)
+                settings[id(each)] = each
+    declared = {tag for each in settings.values() for tag in each}
     counts = {(group, tag): n for group, own in by_group.items() for tag, n in own.items()}
 
     def order(column: Column) -> tuple[bool, bool, int, Column]:
         group, tag = column
-        is_score = is_metric(tag) or direction_of(tag) is not None or tag in (directions or ())
+        is_score = is_metric(tag) or direction_of(tag) is not None or tag in declared
         is_checked = is_score and (is_held_out(tag) or is_held_out(group))
         return not is_checked, not is_score, -counts[column], column
 
@@ -127,7 +113,7 @@ def _columns(
         if group and grouped > _MOST_GROUPED_COLUMNS:
             continue
         columns.append((group, tag))
-        if directions is not None and best.has_column(group, tag, directions):
+        if any(best.has_column(group, tag, each) for each in settings.values()):
             columns.append((group, best.VALUE + tag))
             steps.append((group, best.STEP + tag))
     return list(dict.fromkeys(columns + steps))

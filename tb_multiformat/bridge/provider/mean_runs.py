@@ -65,7 +65,9 @@ class MeanRuns:
         found: ByRunAndTag = {}
         for name, members, lasts in self._asked_for(snapshot, query):
             furthest = _furthest(members, lasts)
-            listed = {tag + end: _listed(last) for tag, last in furthest.items() for end in suffixes}
+            listed = {
+                tag + end: _listed(last) for tag, last in furthest.items() for end in suffixes
+            }
             if picked := query.pick(listed):
                 found[name] = picked
         return found
@@ -75,7 +77,9 @@ class MeanRuns:
         if not asked:
             return {}
         tags = query.tags and frozenset(
-            base for tag in query.tags for base in (tag, tag.removesuffix(LOWER), tag.removesuffix(UPPER))
+            base
+            for tag in query.tags
+            for base in (tag, tag.removesuffix(LOWER), tag.removesuffix(UPPER))
         )
         runs = {run for members in asked.values() for run in members}
         series = self._scalars.series(snapshot, replace(query, runs=runs, tags=tags))
@@ -94,6 +98,18 @@ class MeanRuns:
             if picked := query.pick(drawn):
                 found[name] = picked
         return found
+
+    def lasts(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
+        """The last points of all runs, less those that would let a group win by its survivors."""
+        groups, lasts = self.groups(snapshot, query)
+        if not groups:
+            return self._scalars.lasts(snapshot, query)
+        cells = self._scalars.lasts(snapshot, replace(query, runs=None))
+        seeds.without_survivors(groups, lasts, cells)
+        cells = cells if query.runs is None else {n: cells[n] for n in cells.keys() & query.runs}
+        for name, by_tag in self.points(snapshot, query, 1).items():
+            cells[name] = {tag: data[-1] for tag, data in by_tag.items()}
+        return cells
 
     def _asked_for(
         self, snapshot: Snapshot, query: Query
@@ -118,7 +134,11 @@ class MeanRuns:
         shown = thinned(mean, most)
         deviation = deviation[np.searchsorted(mean.steps, shown.steps)]
         with np.errstate(all="ignore"):
-            lines = {"": shown.values, LOWER: shown.values - deviation, UPPER: shown.values + deviation}
+            lines = {
+                "": shown.values,
+                LOWER: shown.values - deviation,
+                UPPER: shown.values + deviation,
+            }
         steps, times = shown.steps.tolist(), shown.times.tolist()
         drawn = {
             suffix: list(map(provider.ScalarDatum, steps, times, values.tolist()))

@@ -17,6 +17,7 @@ from tb_multiformat.reading.sampling import thinned
 from tb_multiformat.store.store import Snapshot
 
 _Datum = provider.ScalarDatum
+_WORTH_REMEMBERING = 10
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Query:
             return {tag: by_tag[tag] for tag in self.tags if tag in by_tag}
         return {tag: value for tag, value in by_tag.items() if tag in self.tags}
 
-    def with_bases(self, bests: Collection[best.Best]) -> Query:
-        return replace(self, tags=self.tags and self.tags | {each.tag for each in bests})
+    def with_bases(self, bests: best.Asked) -> Query:
+        return replace(self, tags=self.tags and self.tags | bests.tags)
 
 
 class _Answers:
@@ -55,6 +56,17 @@ class _Answers:
     def __init__(self, series: Mapping[str, Series]) -> None:
         self.series = series
         self._bests: dict[best.Best, dict[str, Any]] = {}
+        self._samples: dict[str, tuple[int, Series]] = {}
+
+    def sample(self, tag: str, most: int | None) -> Series:
+        """Remembered where far more points are held than drawn, as they are for groups of seeds."""
+        series = self.series[tag]
+        if not most or len(series.steps) < _WORTH_REMEMBERING * most:
+            return series
+        known = self._samples.get(tag)
+        if known is None or known[0] != most:
+            known = self._samples[tag] = most, thinned(series, most)
+        return known[1]
 
     @cached_property
     def listing(self) -> dict[str, Any]:
@@ -92,14 +104,16 @@ class Scalars:
         return _overlaid(ours, query.ask(self._events.list_scalars))
 
     def points(self, snapshot: Snapshot, query: Query, most: int | None) -> ByRunAndTag:
-        bests = best.asked_for(query.tags, snapshot.best)
+        bests = best.Asked(query.tags, snapshot)
         curves: ByRunAndTag = {}
-        if bests:
-            bases = replace(query, tags=frozenset(each.tag for each in bests))
-            for name, by_tag in self.series(snapshot, bases).items():
-                made = (each.curves(by_tag[each.tag]) for each in bests if each.tag in by_tag)
+        if bests.tags:
+            for name, by_tag in self.series(snapshot, replace(query, tags=bests.tags)).items():
+                made = (b.curves(by_tag[b.tag]) for b in bests.of(name) if b.tag in by_tag)
                 curves[name] = query.pick({tag: s for each in made for tag, s in each.items()})
-        ours = {name: query.pick(run.series) for name, run in self._logs(snapshot, query)}
+        ours = {
+            name: {tag: run.sample(tag, most) for tag in query.pick(run.series)}
+            for name, run in self._logs(snapshot, query)
+        }
         drawn = {
             name: {tag: _data(thinned(series, most)) for tag, series in by_tag.items()}
             for name, by_tag in _overlaid(curves, ours).items()
@@ -112,12 +126,12 @@ class Scalars:
         return _overlaid(ours, self._event_series(query))
 
     def lasts(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
-        bests = best.asked_for(query.tags, snapshot.best)
+        bests = best.Asked(query.tags, snapshot)
         natives = query.with_bases(bests).ask(self._events.read_last_scalars)
         found: ByRunAndTag = {}
         for name, run in self._logs(snapshot, query):
             lasts = found[name] = {}
-            for each in bests:
+            for each in bests.of(name):
                 if each.tag in run.series:
                     lasts |= run.best(each)
         found = _overlaid(found, self._bests_of_events(query, bests, natives))
@@ -125,15 +139,13 @@ class Scalars:
         merged = _overlaid(found, natives)
         return {name: picked for name, lasts in merged.items() if (picked := query.pick(lasts))}
 
-    def _bests_of_events(
-        self, query: Query, bests: Collection[best.Best], lasts: ByRunAndTag
-    ) -> ByRunAndTag:
+    def _bests_of_events(self, query: Query, bests: best.Asked, lasts: ByRunAndTag) -> ByRunAndTag:
         """A series is fetched again only when its last point has moved."""
         known, experiment = self._event_bests, query.experiment_id
         present = {
             (experiment, name, each): repr(by_tag[each.tag])
             for name, by_tag in lasts.items()
-            for each in bests
+            for each in bests.of(name)
             if each.tag in by_tag
         }
         moved = [key for key, last in present.items() if known.get(key, ("",))[0] != last]

@@ -12,7 +12,7 @@ from tb_multiformat.bridge.provider import best
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.model.run import Run, join
-from tb_multiformat.reports.means import Ending, count_finished
+from tb_multiformat.reports.means import Ending, Metric, count_finished
 from tb_multiformat.store.groups import Group, find_groups, runs_below
 from tb_multiformat.store.logdir import distinct_name
 from tb_multiformat.store.snapshot import Snapshot
@@ -80,14 +80,16 @@ def named_groups(snapshot: Snapshot, runs: Mapping[str, Run]) -> dict[str, Group
     return named
 
 
-def standing(named: Mapping[str, Group], runs: Mapping[str, Run], lasts: ByRunAndTag) -> list[Seeds]:
+def standing(
+    named: Mapping[str, Group], runs: Mapping[str, Run], lasts: ByRunAndTag
+) -> list[Seeds]:
     below = runs_below(named.values(), lasts, runs)
     found = []
     for name, group in named.items():
         by_path: dict[str, list[str]] = {}
         endings = []
         for member in group.members:
-            points = {}
+            points: dict[Metric, tuple[int, float]] = {}
             for path, run in below[member].items():
                 by_path.setdefault(path, []).append(run)
                 points |= {(path, tag): (last.step, last.value) for tag, last in lasts[run].items()}
@@ -97,13 +99,15 @@ def standing(named: Mapping[str, Group], runs: Mapping[str, Run], lasts: ByRunAn
 
 
 def row_a_group(groups: Sequence[Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
+    return grouped_rows({f"{s.name} ({s.progress} finished)": s.group for s in groups}, found)
+
+
+def grouped_rows(groups: Mapping[str, Group], found: Mapping[str, Session]) -> dict[str, Session]:
     """TensorBoard averages the sessions of a group, and shows the hparams of the first."""
     rows = dict(found)
-    for seeds in groups:
-        title = f"{seeds.name} ({seeds.progress} finished)"
-        for member in seeds.group.members:
-            session = found.get(member, Session())
-            rows[member] = replace(session, hparams=seeds.group.hparams, group=title)
+    for title, group in groups.items():
+        for member in group.members:
+            rows[member] = replace(found.get(member, Session()), hparams=group.hparams, group=title)
     return rows
 
 
@@ -125,7 +129,7 @@ def without_survivors(groups: Sequence[Seeds], lasts: ByRunAndTag, cells: ByRunA
         for name in names:
             for tag, last in lasts[name].items():
                 if not math.isfinite(last.value):
-                    never_finite = name in cells and best.VALUE + tag not in cells[name]
+                    never_finite = best.VALUE + tag not in cells.get(name, ())
                     spoiled |= {tag, best.VALUE + tag, best.STEP + tag} if never_finite else {tag}
         for name in cells.keys() & names if spoiled else ():
             cells[name] = {tag: cell for tag, cell in cells[name].items() if tag not in spoiled}

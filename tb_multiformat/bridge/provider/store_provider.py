@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from tensorboard.data import provider
 
-from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.bridge.provider import custom_scalars, seeds, sessions
 from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_table
+from tb_multiformat.bridge.provider.mean_runs import MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, RenamingProvider, add_run
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.store.rows import nearest_row
@@ -21,14 +23,17 @@ _SCALARS = "scalars"
 
 
 class StoreProvider(RenamingProvider):
-    """Until the store has a run, it answers as `native` does."""
+    """Until the store has a run, or its settings ask for groups, it answers as `native` does."""
 
     def __init__(self, store: Store, native: provider.DataProvider) -> None:
         super().__init__(native, lambda: self._snapshot().event_names)
         self._store = store
         self._events = RenamingProvider(native, self._names)
         self._scalars = Scalars(self._events)
-        self._table: tuple[object, HparamsTable, ByRunAndTag] | None = None
+        self._means = MeanRuns(self._events, self._scalars)
+        self._layout = custom_scalars.Layout(self._scalars, self._means)
+        self._tables: dict[bool, tuple[object, HparamsTable, ByRunAndTag]] = {}
+        """By whether it is for the Time Series dashboard, where seeds are not grouped."""
         self._table_lock = threading.Lock()
 
     def _snapshot(self) -> Snapshot:
@@ -39,6 +44,9 @@ class StoreProvider(RenamingProvider):
         names = list(self._events.list_plugins(ctx, experiment_id=experiment_id) or ())
         names += [_SCALARS] if any(run.series for run in runs) else []
         names += [sessions.PLUGIN] if any(run.is_row for run in runs) else []
+        snapshot, query = self._snapshot(), Query(ctx, experiment_id)
+        names += [sessions.PLUGIN] if self._means.groups(snapshot, query)[0] else []
+        names += [custom_scalars.PLUGIN] if self._layout.has_charts(snapshot, query) else []
         return list(dict.fromkeys(names))
 
     def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[provider.Run]:
@@ -46,26 +54,33 @@ class StoreProvider(RenamingProvider):
         runs = {run.run_name: run for run in natives}
         for name, run in self._snapshot().runs.items():
             add_run(runs, name, run.first_time(), name)
+        for name, members in self._means.members(
+            self._snapshot(), Query(ctx, experiment_id)
+        ).items():
+            for member in runs.keys() & members:
+                add_run(runs, name, runs[member].start_time, name)
         return list(runs.values())
 
     def list_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         snapshot = self._snapshot()
-        if request["plugin_name"] != _SCALARS or not snapshot.runs:
+        if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.list_scalars(ctx, **request))
-        return self._scalars.listing(snapshot, _query(ctx, request))
+        query = _query(ctx, request)
+        return self._scalars.listing(snapshot, query) | self._means.listing(snapshot, query)
 
     def read_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         snapshot, most = self._snapshot(), request.get("downsample")
-        if request["plugin_name"] != _SCALARS or not snapshot.runs:
+        if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_scalars(ctx, **request))
-        return _with_aliases(ctx, request, lambda q: self._scalars.points(snapshot, q, most))
+        found = _with_aliases(ctx, request, lambda q: self._scalars.points(snapshot, q, most))
+        return found | self._means.points(snapshot, _query(ctx, request), most)
 
     def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         """In the runs of the HParams table a NaN is left out, for one would misorder every sort."""
         snapshot = self._snapshot()
-        if request["plugin_name"] != _SCALARS or not snapshot.runs:
+        if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_last_scalars(ctx, **request))
-        found = _with_aliases(ctx, request, lambda query: self._scalars.lasts(snapshot, query))
+        found = _with_aliases(ctx, request, partial(self._means.lasts, snapshot))
         spoiled = [n for n, lasts in found.items() if any(map(_is_nan, lasts.values()))]
         rows = self._hparams(ctx, request["experiment_id"])[0].rows if spoiled else ()
         for name in spoiled:
@@ -74,7 +89,10 @@ class StoreProvider(RenamingProvider):
         return found
 
     def list_tensors(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
-        if request["plugin_name"] != sessions.PLUGIN or not self._snapshot().runs:
+        if request["plugin_name"] == custom_scalars.PLUGIN:
+            ours = self._layout.listing(self._snapshot(), _query(ctx, request))
+            return {**self._events.list_tensors(ctx, **request), **ours}
+        if request["plugin_name"] != sessions.PLUGIN or self._snapshot().is_idle:
             return dict(self._events.list_tensors(ctx, **request))
         query, listing = _query(ctx, request), self._hparams(ctx, request["experiment_id"])[1]
         return {
@@ -84,7 +102,10 @@ class StoreProvider(RenamingProvider):
         }
 
     def read_tensors(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
-        if request["plugin_name"] != sessions.PLUGIN or not self._snapshot().runs:
+        if request["plugin_name"] == custom_scalars.PLUGIN:
+            ours = self._layout.tensors(self._snapshot(), _query(ctx, request))
+            return {**self._events.read_tensors(ctx, **request), **ours}
+        if request["plugin_name"] != sessions.PLUGIN or self._snapshot().is_idle:
             return dict(self._events.read_tensors(ctx, **request))
         placeholder = provider.TensorDatum(0, 0.0, np.zeros((), np.float32))
         listing = self.list_tensors(ctx, **request)
@@ -95,11 +116,15 @@ class StoreProvider(RenamingProvider):
         native = sessions.hparam_tags_of(self._events, ctx, experiment_id)
         scalars = Query(ctx, experiment_id).ask(self._events.list_scalars)
         tags = {name: set(by_tag) for name, by_tag in scalars.items()}
+        groups, _ = self._means.groups(snapshot, Query(ctx, experiment_id))
+        is_flat = bool(groups) and seeds.is_for_run_table()
+        regroup = partial(seeds.row_a_run if is_flat else seeds.row_a_group, groups)
         with self._table_lock:
-            if self._table is None or self._table[0] != (snapshot, native, tags):
-                table = build_table(snapshot.runs, native, tags, snapshot.group_over, snapshot.best)
-                self._table = (snapshot, native, tags), table, _listing(table)
-            return self._table[1:]
+            known, state = self._tables.get(is_flat), (snapshot, native, tags, groups)
+            if known is None or known[0] != state:
+                table = build_table(snapshot.runs, native, tags, regroup, snapshot.best_for)
+                known = self._tables[is_flat] = state, table, _listing(table)
+            return known[1:]
 
 
 def _listing(table: HparamsTable) -> ByRunAndTag:
