@@ -11,7 +11,6 @@ from tb_multiformat.model.run import Run
 from tb_multiformat.store.groups import find_groups, is_one_of, seeded_jobs
 from tb_multiformat.store.repeats import Job, chosen_settings
 from tb_multiformat.store.resumes import Chain, path_of
-from tb_multiformat.tables.vocabulary import SETTINGS_FILE
 
 _SEED_NAMES = ("seed", "random_seed", "random_state", "seed_everything", "manual_seed")
 
@@ -26,7 +25,7 @@ def suggest_grouping(runs: Mapping[str, Run]) -> list[Notice]:
     setting = "group_over = [{}]".format(", ".join(f'"{name}"' for name in over))
     notice = Notice(
         f"runs such as {first!r} and {second!r} differ only in a seed",
-        f"for their mean and deviation, set {setting} in {SETTINGS_FILE}",
+        f"for their mean and deviation, put {setting} at the top of this file",
         "guessed",
         kind="could-group",
         fields={"setting": setting},
@@ -51,7 +50,7 @@ def why_ungrouped(
     setting = "group_over = [{}]".format(", ".join(f'"{k}"' for k in (*over, *keys_in_the_way)))
     notice = Notice(
         f"nothing is grouped: runs that differ in {asked} also differ in {named}",
-        f"if that does not matter, set {setting} in {SETTINGS_FILE}",
+        f"if that does not matter, put {setting} at the top of this file",
         "guessed",
         kind="nothing-grouped",
         fields={"key": keys_in_the_way[0], "setting": setting},
@@ -79,7 +78,7 @@ def suggest_joining(chains: Sequence[Chain]) -> list[Notice]:
     setting = "join_resumes = true"
     notice = Notice(
         f"{second!r} seems to continue {first!r}",
-        f"to show such runs as one, set {setting} in {SETTINGS_FILE}",
+        f"to show such runs as one, put {setting} at the top of this file",
         "guessed",
         count=sum(len(chain) - 1 for chain in chains),
         kind="could-join",

@@ -74,6 +74,8 @@ class Logdir:
             self.disk = GuardedDisk(registry.suffixes)
         self.folders: dict[str, NamedFolder] = {}
         self.settings = Settings()
+        self.settings_path = ""
+        """Where the settings file is, or would be."""
         self.trouble: Notice | None = None
         """Why the logdir itself cannot be read just now."""
         self.lacks_driver = False
@@ -137,7 +139,7 @@ class Logdir:
     def _read_settings(self, top: str) -> Settings:
         chosen = self._options.settings_file
         disk, path = (LocalDisk(), chosen) if chosen else (self.disk, f"{top}/{SETTINGS_FILE}")
-        stamp = disk.stamp(path)
+        self.settings_path, stamp = path, disk.stamp(path)
         if stamp == self._settings_stamp and (stamp or not chosen or self.settings.notices):
             return self.settings
         try:

@@ -40,7 +40,7 @@ class Relations:
         runs = settle_rows(runs)
         if advises:
             notices += self._advise_on_groups(runs, has_events=bool(with_events))
-        return runs, [notice.at(logdir.root) for notice in notices]
+        return runs, [notice.at(logdir.settings_path) for notice in notices]
 
     def _advise_on_groups(self, runs: dict[str, Run], *, has_events: bool) -> list[Notice]:
         """Works it out again only when names, hparams or settings have changed."""
