@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -21,8 +22,9 @@ from tb_multiformat.store.store import load_once
 @logdir_argument
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if any data was dropped.")
+@click.option("--columns", is_flag=True, help="Give each column's role, as for a single file.")
 @config_option
-def inspect(logdir: str, as_json: bool, strict: bool, config: str | None) -> int:
+def inspect(logdir: str, as_json: bool, strict: bool, columns: bool, config: str | None) -> int:
     """Show how a folder or a file is read, and what is left out.
 
     Event files are TensorBoard's own to read, and are not listed.
@@ -38,19 +40,22 @@ def inspect(logdir: str, as_json: bool, strict: bool, config: str | None) -> int
     if as_json:
         click.echo(json.dumps({"runs": runs, "notices": notices}, indent=2, allow_nan=False))
     else:
-        lines = [line for run in runs for line in _run_lines(run)]
+        explains = columns or os.path.isfile(logdir)
+        lines = [line for run in runs for line in _run_lines(run, explains=explains)]
         lines += [f"{notice.level}: {notice}" for notice in snapshot.notices]
         lines.append(f"{_counted(len(runs), 'run')}, {_counted(len(notices), 'notice')}")
         click.echo("\n".join(map(escape_controls, lines)))
     return int(strict and any(notice.level == "dropped" for notice in snapshot.notices))
 
 
-def _run_lines(run: dict[str, Any]) -> Iterator[str]:
+def _run_lines(run: dict[str, Any], *, explains: bool) -> Iterator[str]:
     yield f"run {run['name']}" + (f" ({run['status']})" if run["status"] else "")
     for file in run["files"]:
         step = f", step: {file['step']}" if file["step"] else ""
         updated = datetime.fromtimestamp(file["modified"]).astimezone()
         yield f"  file    {file['path']} ({file['reader']}{step}, updated {updated:%F %T})"
+        for column in file["columns"] if explains else ():
+            yield f"  column  {column['name']}: {column['role']} ({column['reason']})"
     for tag, facts in run["tags"].items():
         steps = f"steps {facts['first_step']} to {facts['last_step']}"
         points = _counted(facts["points"], "point")

@@ -147,6 +147,16 @@ class Column:
     def only_numbers(self) -> Column:
         return self if self.codes is None else self.keep(self.codes < 0)
 
+    def with_numbers_for_words(self, numbers: Sequence[float | None]) -> Column:
+        """`numbers` has what each of `words` stands for, or None where it stays text."""
+        if self.codes is None:
+            return self
+        meant = Column.of([*numbers, None])
+        found = meant.filled[self.codes]
+        values = np.where(found, meant.numbers[self.codes], self.values)
+        changed = replace(self, values=values, codes=np.where(found, -1, self.codes))
+        return changed.take(slice(None))  # Sheds unused words.
+
     def take(self, rows: Ints | slice) -> Column:
         """The cells of these rows, copied, so that they do not keep the whole column alive."""
         wanted = np.arange(*rows.indices(self.length)) if isinstance(rows, slice) else rows

@@ -37,8 +37,13 @@ class ReadOptions:
     start_key: str | None = None
     """The hparam that holds the job's start time, to which a column of elapsed time is added."""
     stem: str = ""
-    """The file's name less its ending, which names values that have no name of their own."""
+    """The file's name less its ending, which names values that have no name of their own.
+
+    It is empty where a tracker's layout describes the run, whose columns are then no settings.
+    """
+    columns: tuple[str, ...] = ()
+    """The names of a table's columns, in place of any that it has."""
 
     @property
     def trusted(self) -> bool:
-        return self.conventional or bool(self.log) or self.step is not None
+        return self.conventional or bool(self.log or self.columns) or self.step is not None

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.series import Series
 
 Hparam = bool | int | float | str
 Status = Literal["success", "failure", "running", "unknown"]
+Role = Literal["step", "time", "label", "setting", "score", "id"]
 
 _STATUSES: dict[str, Status] = {
     "complete": "success",
@@ -24,6 +25,14 @@ _STATUSES: dict[str, Status] = {
 }
 
 
+class ColumnRole(NamedTuple):
+    """What one column of a log was taken for, and why."""
+
+    name: str
+    role: Role
+    reason: str
+
+
 @dataclass(frozen=True, slots=True)
 class SourceInfo:
     """How one file of a run was read."""
@@ -32,6 +41,7 @@ class SourceInfo:
     reader: str
     step: str
     modified: float
+    columns: tuple[ColumnRole, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tb_multiformat.model.media import ArrayRow, Item, Media
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import ColumnRole, Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.parsed import ParsedFile
 
@@ -56,6 +56,7 @@ def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
         "runs": runs(parsed.runs),
         "notices": [*map(astuple, parsed.notices)],
         "facts": [parsed.reader, parsed.step, parsed.has_open_line, parsed.by_lines],
+        "columns": parsed.columns,
     }
     return described, b"".join(chunks)
 
@@ -105,4 +106,12 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
 
     reader, step, has_open_line, by_lines = described["facts"]
     notices = [Notice(*fields) for fields in described["notices"]]
-    return ParsedFile(runs(described["runs"]), notices, reader, step, None, has_open_line, by_lines)
+    return ParsedFile(
+        runs(described["runs"]),
+        notices,
+        reader,
+        step,
+        has_open_line=has_open_line,
+        by_lines=by_lines,
+        columns=tuple(map(ColumnRole._make, described["columns"])),
+    )

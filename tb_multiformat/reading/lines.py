@@ -7,6 +7,7 @@ block of it.
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
@@ -31,6 +32,8 @@ BLOCK_BYTES = 3 << 20
 ROWS_A_BLOCK = 1000
 """Each block costs something for each column, so a wide table needs larger ones."""
 _LARGEST_BLOCK_BYTES = 48 << 20
+_BYTES_ABOVE, _LINES_ABOVE = 8192, 8
+_LAST_NUMBER = re.compile(rb"\d(\.\d*(?:[eE][+-]?\d*)?)?$")
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,30 @@ def read_lines(
             rest[:100].decode("utf-8", "replace"),
         )
         parsed.notices.append(Notice(cause, line=end.line, example=example, kind="unfinished-line"))
+    elif last_rows and not rest.endswith(b"\r") and _looks_cut_short(file, end.offset, rest):
+        cause = "the last line has no newline, and its last number looks cut short"
+        example = rest[-40:].decode("utf-8", "replace")
+        notice = Notice(cause, level="guessed", line=end.line, example=example, kind="cut-number")
+        parsed.notices.append(notice)
     kept = tail if last_rows else replace(tail, reader=reader)
     return replace(parsed, tail=kept if can_follow else None, has_open_line=is_open)
+
+
+def _looks_cut_short(file: BinaryIO, offset: int, last_line: bytes) -> bool:
+    """Whether it ends in fewer digits than the lines above it lead one to expect."""
+    file.seek(start := max(offset - _BYTES_ABOVE, 0))
+    above = file.read(offset - start).splitlines()[1:][-_LINES_ABOVE:]
+    *usual, last = [_length_of_last_number(line) for line in (*above, last_line)]
+    if len(usual := [length for length in usual if length]) < 2 or not last:
+        return False
+    return last < min(usual) if min(usual) == max(usual) else 2 * (last + 1) < min(usual)
+
+
+def _length_of_last_number(line: bytes) -> int:
+    """From the digit before its decimal point on. 0 if the line ends in no number."""
+    if not (number := _LAST_NUMBER.search(line[-40:].rstrip())):
+        return 0
+    return 1 + len(number[1] or b"")
 
 
 def _start(form: LineFormat[Any], request: ReadRequest, file: BinaryIO) -> Tail:
@@ -153,4 +178,6 @@ def _parsed(form: LineFormat[Any], request: ReadRequest, reader: TableReader) ->
         return ParsedFile([], [first], form.name, by_lines=True)
     screen(reader.evidence.table, request.options)
     runs = merge_by_name(found.runs, found.notices)
-    return ParsedFile(runs, found.notices, form.name, found.step, by_lines=True)
+    return ParsedFile(
+        runs, found.notices, form.name, found.step, by_lines=True, columns=found.columns
+    )

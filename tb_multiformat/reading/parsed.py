@@ -10,7 +10,7 @@ from tb_multiformat.files.disk import Disk, Stamp
 from tb_multiformat.formats.base import Format
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import ColumnRole, Run
 
 Stamps = tuple[Stamp | None, ...]
 """Of a file, then of each of its companions. None stands for one that does not exist."""
@@ -48,6 +48,8 @@ class ParsedFile:
     outcome: Outcome = Outcome.READ
     stamp: Stamp | None = None
     """The version that `tail` belongs to. `read_file` fills it in."""
+    columns: tuple[ColumnRole, ...] = ()
+    """What each column of its tables was taken for."""
 
 
 @dataclass(frozen=True)

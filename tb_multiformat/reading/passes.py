@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, set_in_settings
 from tb_multiformat.model.options import Rewinds
-from tb_multiformat.model.run import Run, join
+from tb_multiformat.model.run import Hparam, Run, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading import sampling
 from tb_multiformat.reading.tracks import Rewind, Track
+from tb_multiformat.tables import constants
 from tb_multiformat.tables.apply import Segment
+from tb_multiformat.tables.cursor import Cursor
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.rewinds import only_repeats
 
@@ -69,40 +72,69 @@ class Passes:
             track.compact(more_follows=more_follows)
 
 
-def runs_of(
-    sub_runs: Iterable[Passes],
-    plan: Plan,
-    text_columns: Collection[str],
-    modified: float,
-    notices: list[Notice],
-) -> list[Run]:
-    """The last pass of each sub-run is its run. Earlier ones lie below, unless they repeat it."""
-    runs = []
-    replaced = overwritten = passes = 0
-    for sub_run in sub_runs:
+class Showing:
+    """Turns the tracks of a table into runs, and gathers what there is to say about them."""
+
+    def __init__(self, plan: Plan, cursor: Cursor, modified: float, *, has_settings: bool) -> None:
+        """`has_settings`: whether constant columns are hparams."""
+        self.constant_columns: set[str] = set()
+        self._plan, self._modified, self._has_settings = plan, modified, has_settings
+        self._text_columns, self._words = cursor.cells.text_columns, cursor.cells.constant_words
+        ends_then = plan.clock and plan.clock.ends_when_modified
+        self._time_shift = modified - (cursor.latest_time or 0.0) if ends_then else 0.0
+        self._replaced = self._overwritten = self._passes = 0
+
+    def runs_of(self, sub_run: Passes) -> list[Run]:
+        """The last pass is the run. Earlier ones lie below it, unless they only repeat it."""
         every_pass = []
         for tracks in (*sub_run.earlier, sub_run.current):
-            series = {}
-            for tag, track in tracks.items():
-                if sub_run.columns.get(tag) not in text_columns:
-                    series[tag] = _as_shown(found := track.series(), plan, modified)
-                    replaced += track.replaced(found)
-                    overwritten += track.overwrites
-            every_pass.append(series)
+            charted = {
+                tag: track
+                for tag, track in tracks.items()
+                if sub_run.columns.get(tag) not in self._text_columns
+            }
+            every_pass += [*self._superseded(charted), self._series(charted)]
         *earlier, last = every_pass
         kept = [series for series in earlier if not only_repeats(series, last)]
+        self._passes += len(kept)
         own = sub_run.description
-        runs.append(Run(own.name, last, own.hparams, own.status))
-        runs += [Run(join(own.name, f"pass={n}"), series) for n, series in enumerate(kept, 1)]
-        passes += len(kept)
-    notices += _notices(replaced, overwritten, passes)
-    return runs
+        hparams = self._constants(last, sub_run) | dict(own.hparams)
+        return [
+            Run(own.name, last, hparams, own.status),
+            *(Run(join(own.name, f"pass={n}"), series) for n, series in enumerate(kept, 1)),
+        ]
 
+    def _superseded(self, tracks: Mapping[str, Track]) -> list[dict[str, Series]]:
+        passes: dict[int, dict[str, Series]] = {}
+        for tag, track in tracks.items():
+            for number, series in enumerate(track.superseded):
+                passes.setdefault(number, {})[tag] = self._as_shown(series)
+        return list(passes.values())
 
-def _as_shown(series: Series, plan: Plan, modified: float) -> Series:
-    if not isinstance(series.wall_times, np.ndarray):
-        series = series.at_time(modified)
-    return sampling.mirrored(series) if plan.is_newest_first else series
+    def _series(self, tracks: Mapping[str, Track]) -> dict[str, Series]:
+        series = {}
+        for tag, track in tracks.items():
+            series[tag] = self._as_shown(found := track.series())
+            self._replaced += track.replaced(found)
+            self._overwritten += track.overwrites
+        return series
+
+    def _as_shown(self, series: Series) -> Series:
+        if not isinstance(series.wall_times, np.ndarray):
+            series = series.at_time(self._modified)
+        elif self._time_shift:
+            series = replace(series, wall_times=series.wall_times + self._time_shift)
+        return sampling.mirrored(series) if self._plan.is_newest_first else series
+
+    def _constants(self, series: Mapping[str, Series], sub_run: Passes) -> dict[str, Hparam]:
+        if not self._has_settings or self._plan.trials:
+            return {}
+        cells = constants.constant_columns(series, sub_run.columns, self._words)
+        self.constant_columns.update(cells)
+        return constants.as_hparams(cells)
+
+    def notices(self) -> list[Notice]:
+        return _notices(self._replaced, self._overwritten, self._passes)
 
 
 def _notices(replaced: int, overwritten: int, passes: int) -> list[Notice]:
@@ -115,7 +147,7 @@ def _notices(replaced: int, overwritten: int, passes: int) -> list[Notice]:
         cause = "a tag has several values at one step, and the last is shown"
         notices.append(Notice(cause, set_in_settings("step or labels"), kind="shared-step"))
     if passes:
-        cause = "the log starts again from its first step; earlier passes are runs named pass=N"
+        cause = "the log starts again from an early step; earlier passes are runs named pass=N"
         remedy = set_in_settings("labels or replace_rewinds")
         notices.append(Notice(cause, remedy, "guessed", kind="restarted"))
     return notices

@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.run import Run, join
+from tb_multiformat.model.run import ColumnRole, Run, join
 from tb_multiformat.model.table import Table
-from tb_multiformat.reading.passes import Foreseen, Passes, runs_of
+from tb_multiformat.reading.passes import Foreseen, Passes, Showing
 from tb_multiformat.tables import cleaning, evidence, exports
 from tb_multiformat.tables.apply import apply_plan
 from tb_multiformat.tables.cursor import Cursor
 from tb_multiformat.tables.evidence import Evidence
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.planning import make_plan
+from tb_multiformat.tables.roles import roles_of
 
 POINTS_HELD = 500_000
 """Moving points into samples is cheaper in bulk."""
@@ -31,6 +32,7 @@ class Interpretation:
     notices: list[Notice]
     step: str
     """The step column, for people to read."""
+    columns: tuple[ColumnRole, ...]
 
 
 class TableReader:
@@ -82,7 +84,8 @@ class TableReader:
             known = self.evidence.rows - self._rows
             self._weigh(block.take(slice(known, None)) if known else block)
         self._rows += block.rows
-        self._apply(block)
+        if block.rows:
+            self._apply(block)
 
     def _weigh(self, block: Table) -> None:
         earlier, plan = self.evidence, self._plan
@@ -98,7 +101,7 @@ class TableReader:
                 self._cursor = None
 
     def _apply(self, block: Table) -> None:
-        if self._cursor is None or not block.rows:
+        if self._cursor is None:
             return
         options = self._options
         segments, notices, self._cursor = apply_plan(self._plan, self._cursor, block, options)
@@ -122,9 +125,15 @@ class TableReader:
     def finish(self, modified: float) -> Interpretation:
         """`modified` is the wall time of rows that have none. More blocks may still follow."""
         self._compact(more_follows=False)
-        plan, table, cells = self._plan, self.evidence.table, (self._cursor or Cursor()).cells
-        notices = [*self._decoding_notices, *self._notices, *plan.notices, *cells.notices()]
-        runs = runs_of(self._runs.values(), plan, cells.text_columns, modified, notices)
+        if self._cursor and self._cursor.waiting:
+            ended = self.copy()
+            ended._apply(Table({}, 0))
+            return ended.finish(modified)
+        plan, table, cursor = self._plan, self.evidence.table, self._cursor or Cursor()
+        showing = Showing(plan, cursor, modified, has_settings=bool(self._options.stem))
+        runs = [run for sub_run in self._runs.values() for run in showing.runs_of(sub_run)]
+        notices = [*self._decoding_notices, *self._notices, *plan.notices, *showing.notices()]
+        notices += cursor.cells.notices()
         limits.RUNS_PER_FILE.enforce(len(runs))
         if exports.is_chart_export(table):
             runs = [each for run in runs for each in exports.runs_of_chart(run)]
@@ -132,7 +141,8 @@ class TableReader:
             runs = [replace(run, name=join(table.run, run.name)) for run in runs]
         if plan.hparams or plan.start_time is not None:
             runs.insert(0, Run(table.run, hparams=plan.hparams, start_time=plan.start_time))
-        return Interpretation(runs, tally(notices), plan.step_name if table.columns else "")
+        roles = roles_of(plan, table.columns, cursor.cells.text_columns, showing.constant_columns)
+        return Interpretation(runs, tally(notices), plan.step_name if table.columns else "", roles)
 
 
 def read_table(

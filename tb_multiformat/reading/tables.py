@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, tally
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import Run, join
 from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Tree
 from tb_multiformat.reading import sampling
@@ -31,14 +31,18 @@ def contents_of(
     notices = [item for item in found if isinstance(item, Notice)]
     if not runs and (tables or not notices):
         screen_any(tables, job.options)
-    steps = []
+    steps, columns = [], {}
     for table in tables:
         reading = read_table([table], job.options, None, job.stamp.modified)
         runs += reading.runs
         notices += reading.notices
         steps.append(reading.step)
+        for each in reading.columns:
+            name = join(table.prefix, each.name)
+            columns[name] = each._replace(name=name)
     step = ", ".join(dict.fromkeys(filter(None, steps)))
-    return ParsedFile(bounded_runs(runs, job.capacity, notices), tally(notices), reader, step)
+    runs = bounded_runs(runs, job.capacity, notices)
+    return ParsedFile(runs, tally(notices), reader, step, columns=tuple(columns.values()))
 
 
 def bounded_runs(

@@ -15,7 +15,9 @@ import numpy as np
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.series import Series, concatenate, last_of_each_step
 from tb_multiformat.reading import sampling
-from tb_multiformat.tables.rewinds import differ, rises, survivors
+from tb_multiformat.tables.rewinds import differ, relaunches, rises, survivors
+
+_MOST_SUPERSEDED = 20
 
 
 class Rewind(NamedTuple):
@@ -60,12 +62,35 @@ class Track:
         self._highest_step = -np.inf
         self._logged = self._repeated = 0
         self._has_fallen = False
+        self.superseded: tuple[Series, ...] = ()
+        """The whole curve as it stood before each relaunch that replaced most of it."""
+        self._last_steps: list[int] = []
+        self._lowest_step = np.inf
 
     def add(self, points: Series) -> None:
         """`points` are in the order of the file."""
-        goes_on = self._rewinds == "keep" or (
-            points.steps[0] > self._highest_step and rises(points.steps)
-        )
+        if self._rewinds == "keep" or self._goes_on_with(points):
+            self._add(points, goes_on=True)
+            return
+        start = 0
+        if self._rewinds == "replace":
+            falls = relaunches(points.steps, self._last_steps, self._lowest_step)
+            for fall in falls[: _MOST_SUPERSEDED - len(self.superseded)].tolist():
+                if fall > start:
+                    before = points.take(slice(start, fall))
+                    self._add(before, goes_on=self._goes_on_with(before))
+                if not self.needs_another_pass:
+                    self.superseded = (*self.superseded, self.series())
+                start = fall
+        self._add(points.take(slice(start, None)) if start else points, goes_on=False)
+
+    def _goes_on_with(self, points: Series) -> bool:
+        return points.steps.item(0) > self._highest_step and rises(points.steps)
+
+    def _add(self, points: Series, *, goes_on: bool) -> None:
+        lowest = points.steps.item(0) if goes_on else points.steps.min()
+        self._lowest_step = min(self._lowest_step, lowest)
+        self._last_steps = (self._last_steps + points.steps[-3:].tolist())[-3:]
         if self.needs_another_pass:
             if not goes_on:
                 self._note_rewind(points)
@@ -89,8 +114,10 @@ class Track:
         return found
 
     def replaced(self, series: Series) -> int:
-        """How many points resumes have replaced, given the track's `series()`."""
-        return self._logged - self._repeated - series.count if self._rewinds == "replace" else 0
+        """How many points resumes have taken out of view, given the track's `series()`."""
+        if self._rewinds != "replace" or self.superseded:
+            return 0
+        return self._logged - self._repeated - series.count
 
     def compact(self, *, more_follows: bool) -> None:
         """Moves recent points into the sample, but for those that a rewind may well reach."""

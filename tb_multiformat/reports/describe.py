@@ -29,6 +29,10 @@ def describe_run(run: Run) -> dict[str, Any]:
                 "reader": source.reader,
                 "step": printable(source.step),
                 "modified": source.modified,
+                "columns": [
+                    {"name": name, "role": role, "reason": reason}
+                    for name, role, reason in source.columns
+                ],
             }
             for source in run.sources
         ],

@@ -188,7 +188,11 @@ class ScannedFolder:
                 notices += said
             else:
                 refusals += hedged(log.file, said)
-            info = (SourceInfo(source.path, parsed.reader, parsed.step, source.modified),)
+            info = (
+                SourceInfo(
+                    source.path, parsed.reader, parsed.step, source.modified, parsed.columns
+                ),
+            )
             runs += [replace(r, name=join(log.run, r.name), sources=info) for r in parsed.runs]
         clashes: list[Notice] = []
         runs = _describe_only_run(merge_by_name(runs, clashes))

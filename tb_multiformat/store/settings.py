@@ -189,6 +189,7 @@ _FILE_KEYS: dict[str, Callable[[Any], Any]] = {
     "time": _COLUMN,
     "labels": _names,
     "drop": _names,
+    "columns": _names,
     "delimiter": _delimiter,
     "decimal": _one_of((".", ",")),
     "encoding": _encoding,

@@ -16,11 +16,12 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Status, join
 from tb_multiformat.model.series import Floats, Ints, Series
 from tb_multiformat.model.table import Table
-from tb_multiformat.tables import cleaning, sweeps
+from tb_multiformat.tables import cleaning, counters, sweeps
 from tb_multiformat.tables.cursor import Cursor, RunCursor
 from tb_multiformat.tables.grouping import groups, rows_by_code
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.row_steps import RowSteps
+from tb_multiformat.tables.strays import without_strays
 from tb_multiformat.tables.times import wall_times
 from tb_multiformat.tables.vocabulary import SPLITS, counter_of
 
@@ -50,18 +51,25 @@ class _Cells(NamedTuple):
 def apply_plan(
     plan: Plan, cursor: Cursor, block: Table, options: ReadOptions
 ) -> tuple[list[Segment], list[Notice], Cursor]:
-    """Rows that have no time get the wall time 0, which the caller replaces."""
+    """Rows that have no time get the wall time 0, which the caller replaces.
+
+    A block without rows stands for the end of the table, and settles a row that waits.
+    """
     after = replace(cursor, rows=cursor.rows + block.rows)
     if plan.skips_first_row and not cursor.rows:
         block = block.take(slice(1, None))
     if plan.trials:
-        trials = sweeps.trials(block, plan.trials)
+        trials = sweeps.trials(block, plan.trials, cursor.rows)
         return (
             [Segment(t.name, {**t.hparams}, t.status, False, {**t.series}) for t in trials],
             [],
             after,
         )
     block, notices = cleaning.read_text_cells(block)
+    block = counters.without_totals(block, plan.out_of)
+    if options.rewinds == "replace":
+        block, waiting, found = without_strays(plan, cursor, block, is_last=not block.rows)
+        after, notices = replace(after, waiting=waiting), [*notices, *found]
     checked = [name for name in block.columns if name in plan.counters or name not in plan.roles]
     after = replace(after, cells=cursor.cells.with_block(block, checked))
     if not (block := _without_bad_steps(block, plan)).rows:
@@ -150,7 +158,9 @@ def _divided_columns(
             codes, words = block.column(plan.long[0]).labels()
             tags += words
             keys = codes + 1 + (0 if lanes is None else lanes * len(tags))
-        elif plan.long and counter_of(name):  # It would only repeat for each name.
+        elif plan.long and (
+            counter_of(name) or name in plan.counters
+        ):  # It would only repeat for each name.
             continue
         rows = slice(None) if column.rows is None else column.rows
         if keys is None:

@@ -29,17 +29,21 @@ class CellCounts:
     if_text: Sequence[Notice] = ()
     unnamed_curves: frozenset[str] = frozenset()
     """Columns without a name that hold fractions, and so are no index."""
+    only_words: Mapping[str, str | None] = field(default_factory=dict)
+    """The word of each column that has held text, or None once it has held another."""
 
     def with_block(self, block: Table, names: Sequence[str]) -> CellCounts:
         numbers, words = Counter(self.numbers), Counter(self.words)
         if_curve: list[Notice] = []
         if_text: list[Notice] = []
-        unnamed = set(self.unnamed_curves)
+        unnamed, only_words = set(self.unnamed_curves), dict(self.only_words)
         for name in names:
             column = block.columns[name]
             numbers[name] += (count := (len(column.values) + column.balance) // 2)
             if column.codes is not None:
                 words[name] += len(column.values) - count
+                word = column.words[0] if len(column.words) == 1 else None
+                only_words[name] = word if only_words.get(name, word) == word else None
             if is_unnamed(name):
                 unnamed.update([] if name == INDEX or steps.is_whole(column) else [name])
             elif column.codes is not None:
@@ -51,7 +55,16 @@ class CellCounts:
             tally([*self.if_curve, *if_curve]) if if_curve else self.if_curve,
             tally([*self.if_text, *if_text]) if if_text else self.if_text,
             frozenset(unnamed),
+            only_words,
         )
+
+    @property
+    def constant_words(self) -> dict[str, str]:
+        return {
+            name: word
+            for name, word in self.only_words.items()
+            if word and self.words[name] > 1 and not self.numbers[name]
+        }
 
     @property
     def text_columns(self) -> set[str]:

@@ -66,14 +66,12 @@ def _read_percentages(name: str, column: Column, notices: list[Notice]) -> Colum
         read_cell(word[:-1].replace(",", ".")) if word.endswith("%") else None
         for word in column.words
     ]
-    percent = Column.of([*(m if isinstance(m, float) else None for m in meanings), None])
-    found, numbers = percent.filled[column.codes], percent.numbers[column.codes]
-    if count := int(found.sum()):
+    read = column.with_numbers_for_words([m if isinstance(m, float) else None for m in meanings])
+    if count := (read.balance - column.balance) // 2:
         cause = f"charted the percentages of {name!r} as written, not divided by 100"
         fields = {"column": name}
         notices.append(Notice(cause, level="guessed", count=count, kind="percent", fields=fields))
-    values, codes = np.where(found, numbers, column.values), np.where(found, -1, column.codes)
-    return replace(column, values=values, codes=codes).take(slice(None))  # Sheds unused words.
+    return read
 
 
 def _expand_lists(name: str, column: Column, notices: list[Notice]) -> Iterator[tuple[str, Column]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tb_multiformat.model.table import Table
 from tb_multiformat.tables.cell_counts import CellCounts
 from tb_multiformat.tables.epochs import EpochCursor
 
@@ -45,3 +46,5 @@ class Cursor:
     numbered: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """In a long table without a counter, how many points each tag of each sub-run has had."""
     cells: CellCounts = field(default_factory=CellCounts)
+    waiting: Table | None = None
+    """A last row at step 0, until the next one shows whether the job started over."""

@@ -16,6 +16,7 @@ from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.model.tree import Array, Frame
 from tb_multiformat.tables import records
+from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
     TIMESTAMPS,
@@ -25,9 +26,6 @@ from tb_multiformat.tables.vocabulary import (
     is_metric,
     plain,
 )
-
-LONGEST_VECTOR = 16
-"""The most values that one step may hold under one name."""
 
 _OWN_COUNTER = re.compile(r"(?i)\w+_(?:step|iter|iteration|epoch)s?")
 """`val_step`, beside a `step` of another length."""

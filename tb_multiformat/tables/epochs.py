@@ -14,7 +14,13 @@ from tb_multiformat.model.table import Table
 from tb_multiformat.tables import steps
 from tb_multiformat.tables.grouping import rows_by_code
 from tb_multiformat.tables.times import fill_forward
-from tb_multiformat.tables.vocabulary import TRAINING_SPLITS, counter_of, is_held_out, is_metric
+from tb_multiformat.tables.vocabulary import (
+    TRAINING_SPLITS,
+    counter_of,
+    hints_at_epoch,
+    is_held_out,
+    is_metric,
+)
 
 _VALIDATION_LOOP = "val"
 """The split of the rows that have validation tags alone, where no column names one."""
@@ -50,9 +56,11 @@ class EpochCursor:
     training_step: float = 0.0
 
 
-def epoch_column(table: Table, counters: tuple[str, ...]) -> str | None:
-    named = (name for name in table.columns if counter_of(name) == "epoch" and name not in counters)
-    return next((n for n in named if counters and steps.is_whole(table.columns[n])), None)
+def epoch_column(table: Table, counters: tuple[str, ...], coarse: str | None) -> str | None:
+    """`coarse` is a column that keeps rising, but too slowly to be the step."""
+    named = [name for name in table.columns if hints_at_epoch(name) and name not in counters]
+    named.sort(key=lambda name: counter_of(name) != "epoch")
+    return next((n for n in named if counters and steps.can_count(table.columns[n])), coarse)
 
 
 def plan_epochs(

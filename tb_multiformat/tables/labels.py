@@ -11,6 +11,7 @@ from tb_multiformat.model.series import Floats, Ints
 from tb_multiformat.model.table import Table
 from tb_multiformat.tables.grouping import combine
 from tb_multiformat.tables.rewinds import survivors
+from tb_multiformat.tables.scores import names_a_score
 from tb_multiformat.tables.steps import is_constant
 from tb_multiformat.tables.vocabulary import (
     LABEL_COLUMNS,
@@ -21,7 +22,9 @@ from tb_multiformat.tables.vocabulary import (
     TAG_COLUMNS,
     TIMESTAMPS,
     VALUE_COLUMNS,
+    counter_of,
     first_named,
+    is_unnamed,
     plain,
 )
 
@@ -67,6 +70,16 @@ def could_label(name: str, column: Column) -> bool:
     if plain(name) in LABEL_COLUMNS or is_run_column(name):
         return True
     return column.balance < 0 and plain(name) not in TIMESTAMPS
+
+
+def heads_its_rows(table: Table, name: str, counters: Sequence[str]) -> bool:
+    """Whether numbers before the step, such as a sweep's `lr`, each have a curve from the start."""
+    order = list(table.columns)
+    if order.index(name) > order.index(counters[0]) or names_a_score(name) or counter_of(name):
+        return False
+    codes, values = table.columns[name].labels()
+    firsts = table.columns[counters[0]].numbers[np.unique(codes, return_index=True)[1]]
+    return not is_unnamed(name) and 2 * len(values) <= table.rows and (firsts == firsts[0]).all()
 
 
 def explaining_labels(

@@ -26,6 +26,10 @@ class Plan:
     """Set where each row is a run, and then the fields below play no part."""
     counters: tuple[str, ...] = ()
     """Usually one; `train/step` and `val/step` stand in for each other. Empty: the row number."""
+    charts_counters: bool = False
+    """Their names are unfamiliar, so they may be worth a look in their own right."""
+    out_of: frozenset[str] = frozenset()
+    """The counters, and the epoch, that are written as `5/20`."""
     epochs: EpochRules | None = None
     """Set where the counter restarts each epoch, or validation rows count for themselves."""
     is_newest_first: bool = False
@@ -44,6 +48,8 @@ class Plan:
     hparams: Mapping[str, Hparam] = field(default_factory=dict, compare=False)
     start_time: float | None = field(default=None, compare=False)
     notices: tuple[Notice, ...] = field(default=(), compare=False)
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Why each counter and label was chosen, and why a counter was passed over."""
 
     @property
     def lanes(self) -> tuple[str, ...]:
@@ -54,7 +60,8 @@ class Plan:
     def roles(self) -> frozenset[str]:
         """The columns that are not charted, because they say where the others' points belong."""
         clock = [self.clock.column] if self.clock else []
-        return frozenset([*self.counters, *self.lanes, *self.labels, *clock])
+        counters = () if self.charts_counters else self.counters
+        return frozenset([*counters, *self.lanes, *self.labels, *clock])
 
     def charted(self, columns: Iterable[str]) -> list[str]:
         roles = self.roles
@@ -64,6 +71,6 @@ class Plan:
     def step_name(self) -> str:
         """For people to read."""
         if self.trials:
-            return f"(a run for each {self.trials.column})"
+            return f"(a run for each {', '.join(self.trials.keys) or 'row'})"
         names = ["(index)" if is_unnamed(name) else name for name in self.counters]
         return ", ".join(names) or ROW_NUMBER

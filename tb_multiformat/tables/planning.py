@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +12,19 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam
-from tb_multiformat.model.series import Ints
+from tb_multiformat.model.series import Floats, Ints
 from tb_multiformat.model.table import Table
-from tb_multiformat.tables import cleaning, epochs, labels, steps, sweeps
+from tb_multiformat.tables import cleaning, counters, epochs, labels, steps, sweeps
+from tb_multiformat.tables.counters import Counter
 from tb_multiformat.tables.grouping import combine, kinds_of_rows
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.times import choose_clock
-from tb_multiformat.tables.vocabulary import counter_of, is_metric
+from tb_multiformat.tables.vocabulary import counter_of, hints_at_counter, is_metric, plain
+
+_TOO_MANY_ROWS_A_STEP = 3
+"""With this many like rows a value, even a familiar counter is worse than the row number."""
+_TOO_COARSE = "holds numbers; it rises too slowly to be the step"
+_BY_SETTINGS = "named in the settings"
 
 
 def make_plan(table: Table, options: ReadOptions) -> Plan:
@@ -48,34 +56,140 @@ def _settings_row(table: Table) -> dict[str, Hparam]:
 
 def _plan_curves(plan: Plan, table: Table, options: ReadOptions) -> Plan:
     clock, notices = choose_clock(table, options, plan.start_time)
-    counters = _counters(table, options, notices)
     split, long = labels.split_column(table), labels.long_columns(table)
-    plan = replace(plan, counters=counters, clock=clock, split=split, long=long)
-    epoch = epochs.epoch_column(table, counters)
-    if chosen := _labels(plan, table, epoch, options, notices):
-        plan = replace(plan, labels=chosen)
-    counter = steps.counter_values(table, counters)
-    if counters and not (counter[1:] > counter[:-1]).all():
-        plan = _plan_repeats(plan, table, epoch, options, notices)
-    tags = _numeric_tags(plan, table) if options.tag and not long else []
-    renamed = {tags[0]: options.tag} if options.tag and len(tags) == 1 else {}
-    return replace(plan, renamed=renamed, notices=tuple(notices))
+    out_of = counters.counts_out_of(table)
+    table = counters.without_totals(table, out_of)
+    plan = _plan_steps(replace(plan, clock=clock, split=split, long=long), table, options, notices)
+    if out_of:
+        epoch = [plan.epochs.epoch] if plan.epochs else []
+        out_of = frozenset(
+            n for n in out_of if n in (*plan.counters, *epoch) or hints_at_counter(n)
+        )
+    return replace(plan, out_of=out_of, renamed=_tags(plan, table, options), notices=tuple(notices))
+
+
+def _tags(plan: Plan, table: Table, options: ReadOptions) -> dict[str, str]:
+    """Columns without a header are named after their file."""
+    if plan.long or (table.has_header and not options.tag):
+        return {}
+    names, tag = _numeric_tags(plan, table), options.tag or options.stem or "value"
+    if len(names) == 1:
+        return {names[0]: tag}
+    return {} if table.has_header else {name: f"{tag}/{n}" for n, name in enumerate(names)}
 
 
 def _numeric_tags(plan: Plan, table: Table) -> list[str]:
     return [name for name in plan.charted(table.columns) if table.columns[name].balance >= 0]
 
 
-def _counters(table: Table, options: ReadOptions, notices: list[Notice]) -> tuple[str, ...]:
+def _plan_steps(plan: Plan, table: Table, options: ReadOptions, notices: list[Notice]) -> Plan:
+    """The best counter that proves fine enough, or else the row number."""
+    ranked = _counters(plan, table, options, notices)
+    coarse: str | None = None
+    tolerable: tuple[Plan, list[Notice]] | None = None
+    for counter in ranked:
+        if coarse and not counter.is_strong:
+            continue
+        found: list[Notice] = []
+        counted, rows_a_step = _plan_with(plan, counter, coarse, table, options, found)
+        if rows_a_step < 2:
+            notices += [*found, *_doubts(counter, ranked)]
+            return counted
+        if rows_a_step < _TOO_MANY_ROWS_A_STEP and counter.is_familiar:
+            tolerable = tolerable or (counted, found)
+        coarse = coarse or counter.name
+        plan = replace(plan, reasons={**plan.reasons, counter.name: _TOO_COARSE})
+    if tolerable:
+        notices += tolerable[1]
+        return tolerable[0]
+    plan = _with_labels(plan, table, None, options, notices)
+    if coarse:
+        cause = f"numbered the rows, because several share each value of {coarse!r}"
+        notices.append(_step_notice(cause, coarse, "coarse-step"))
+    elif options.step is None and (rival := counters.passed_over(table.without(plan.roles))):
+        cause = f"numbered the rows, although {rival!r} could have counted them"
+        notices.append(_step_notice(cause, rival, "rival-step"))
+    return plan
+
+
+def _counters(
+    plan: Plan, table: Table, options: ReadOptions, notices: list[Notice]
+) -> Iterator[Counter]:
     if options.step is None:
-        return steps.choose_counters(table)
-    if steps.can_count(table.column(options.step)):
-        return (options.step,)
-    if options.step:
+        others = table.without([*plan.roles, *plan.long, *(options.labels or ())])
+        yield from counters.rank_counters(others if others.columns else table)
+    elif steps.can_count(table.column(options.step)):
+        yield Counter((options.step,), _BY_SETTINGS)
+    elif options.step:
         cause = f"the step column {options.step!r} is missing or holds no whole numbers"
         remedy = correct_in_settings("step", options.step, table.columns)
         notices.append(Notice(f"{cause}, so rows are numbered", remedy, kind="wrong-step"))
-    return ()
+
+
+def _step_notice(cause: str, rival: str, kind: str) -> Notice:
+    remedy = set_in_settings(f"step = {json.dumps(rival, ensure_ascii=False)}")
+    return Notice(cause, remedy, "guessed", kind=kind, fields={"column": rival})
+
+
+def _doubts(chosen: Counter, rivals: Iterator[Counter]) -> list[Notice]:
+    if chosen.is_familiar:
+        return []
+    rival = next((each for each in rivals if not each.is_familiar), None)
+    if rival and rival.weight + 1 >= chosen.weight:
+        cause = f"took {chosen.name!r} for the step, although {rival.name!r} keeps rising too"
+        return [_step_notice(cause, rival.name, "rival-step")]
+    if not chosen.is_strong:
+        cause = f"took {chosen.name!r} for the step, and not the row number, as it keeps rising"
+        return [_step_notice(cause, "", "rival-step")]
+    return []
+
+
+def _plan_with(
+    plan: Plan,
+    counter: Counter,
+    coarse: str | None,
+    table: Table,
+    options: ReadOptions,
+    notices: list[Notice],
+) -> tuple[Plan, int]:
+    """Also how many like rows share a step, if that can count against this counter."""
+    values = steps.counter_values(table, counter.columns)
+    plan = replace(
+        plan,
+        counters=counter.columns,
+        charts_counters=_stays_a_tag(counter, values) and table.has_header,
+        reasons={**plan.reasons, **dict.fromkeys(counter.columns, counter.reason)},
+    )
+    if (values[1:] > values[:-1]).all():
+        return _with_labels(plan, table, None, options, notices), 1
+    epoch = epochs.epoch_column(table, plan.counters, coarse)
+    plan = _with_labels(plan, table, epoch, options, notices)
+    is_doubted = not counter.is_familiar or counter_of(counter.name) in ("epoch", "batch")
+    if options.step is None and (is_doubted or steps.is_constant(table.columns[counter.name])):
+        kinds = kinds_of_rows(table, _numeric_tags(plan, table), [*plan.lanes, *plan.labels])
+        rows_a_step = steps.like_rows_a_value(values, kinds)
+    else:
+        rows_a_step = 1
+    runs: Ints = combine((table.columns[label].labels()[0] for label in plan.labels), table.rows)
+    if options.rewinds == "replace" and steps.only_falls(values, runs):
+        return replace(plan, is_newest_first=True), rows_a_step
+    rules = epochs.plan_epochs(table, values, runs, epoch, plan.split)
+    return replace(plan, epochs=rules), rows_a_step
+
+
+def _stays_a_tag(counter: Counter, values: Floats) -> bool:
+    """`Episode` needs no chart, but one that counts 0, 1, 2 has had a tag in every release."""
+    is_episode = plain(counter.name) == "episode" and values[:2].tolist() != [0, 1]
+    return not counter.is_familiar and not is_episode
+
+
+def _with_labels(
+    plan: Plan, table: Table, epoch: str | None, options: ReadOptions, notices: list[Notice]
+) -> Plan:
+    if not (chosen := _labels(plan, table, epoch, options, notices)):
+        return plan
+    reason = "tells runs apart" if options.labels is None else _BY_SETTINGS
+    return replace(plan, labels=chosen, reasons={**plan.reasons, **dict.fromkeys(chosen, reason)})
 
 
 def _labels(
@@ -113,7 +227,9 @@ def _labels_for_repeats(
         name
         for name, column in table.columns.items()
         if name not in taken
-        and labels.could_label(name, column)
+        and name != epoch
+        and name not in plan.counters
+        and (labels.could_label(name, column) or labels.heads_its_rows(table, name, plan.counters))
         and not (steps.is_constant(column) and column.rows is None)
     ]
     if not varying:
@@ -138,22 +254,3 @@ def _label_by_model(plan: Plan, table: Table, notices: list[Notice]) -> tuple[st
         return ()
     notices.append(_label_notice(f"made a sub-run for each value of {name!r}", name))
     return (name,)
-
-
-def _plan_repeats(
-    plan: Plan, table: Table, epoch: str | None, options: ReadOptions, notices: list[Notice]
-) -> Plan:
-    """For a counter that does not simply rise: it is too coarse, restarts, or runs backwards."""
-    name, counter = plan.counters[0], steps.counter_values(table, plan.counters)
-    if options.step is None and (
-        counter_of(name) == "epoch" or steps.is_constant(table.columns[name])
-    ):
-        kinds = kinds_of_rows(table, _numeric_tags(plan, table), [*plan.lanes, *plan.labels])
-        if steps.is_coarse(counter, kinds):
-            cause = f"numbered the rows, because several share each value of {name!r}"
-            notices.append(Notice(cause, set_in_settings("step"), "guessed", kind="coarse-step"))
-            return replace(plan, counters=())
-    runs: Ints = combine((table.columns[label].labels()[0] for label in plan.labels), table.rows)
-    if options.rewinds == "replace" and steps.only_falls(counter, runs):
-        return replace(plan, is_newest_first=True)
-    return replace(plan, epochs=epochs.plan_epochs(table, counter, runs, epoch, plan.split))

@@ -24,7 +24,7 @@ _SETTING = re.compile(
 )
 _MEAN_PRECISION = re.compile(r"mAP|(?i:map[_@]?\d)")
 _MOST_TYPED_DIGITS = 3
-_FEWEST_FOR_A_TREND = 5
+_FEWEST_FOR_A_TREND, _FEWEST_FOR_A_SHAPE = 5, 8
 _LEAST_CORRELATION = 0.3
 
 
@@ -59,6 +59,17 @@ def has_trend(numbers: Floats) -> bool:
         return False
     centred = ranks - ranks.mean()
     return bool(centred[1:] @ centred[:-1] > _LEAST_CORRELATION * (centred @ centred))
+
+
+def levels_off(numbers: Floats) -> bool:
+    """Whether fractions move one way, quickly at first and slowly later, as in learning."""
+    finite = numbers[np.isfinite(numbers)]
+    if len(finite) < _FEWEST_FOR_A_SHAPE or not (finite % 1).any():
+        return False
+    gains = np.diff([part.mean() for part in np.array_split(finite, 4)])
+    gains *= np.sign(gains[0])
+    is_steady = gains.sum() > 2 * np.median(np.abs(np.diff(finite)))
+    return bool(is_steady and gains[0] > 2 * abs(gains[2]) and gains[0] > gains[1] > 0)
 
 
 def is_summary(name: str, value: Any, list_name: str, items: list[Any]) -> bool:

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import join
+from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import Table
-from tb_multiformat.tables.sweeps import declared_trial_column
+from tb_multiformat.tables import counters
+from tb_multiformat.tables.cleaning import LONGEST_VECTOR
+from tb_multiformat.tables.counters import Counter
+from tb_multiformat.tables.scores import has_trend, levels_off, names_a_score
+from tb_multiformat.tables.sweeps import names_each_row, plan_trials
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
+    LOG_WORDS,
     PREDICTION_COLUMNS,
+    SPLITS,
     counter_of,
+    hints_at_counter,
     is_metric,
     plain,
+    words_of,
 )
 
+_FEW_WORDS = 10
 HEAD_ROWS = 1000
 _WIDEST_RECORD = 300
 _ROWS_A_STEP_OF_PREDICTIONS = 3
@@ -27,20 +40,54 @@ def screen(table: Table, options: ReadOptions) -> None:
     table = table.without_empty_columns()
     if not table.rows or not table.columns:
         raise NotALogError("it has no rows yet")
-    if options.log or options.step is not None or table.known_log:
+    if options.log or options.columns or options.step is not None or table.known_log:
         return
     if table.rows == 1 and len(table.columns) > _WIDEST_RECORD and not options.conventional:
         raise NotALogError("it is one record of very many keys, as a vocabulary is")
-    counters = [name for name in table.columns if counter_of(name)]
+    named = [name for name in table.columns if counter_of(name)]
     has_ids = not ID_COLUMNS.isdisjoint(map(plain, table.columns))
-    if counters and not has_ids:
+    if named and table.has_header and not has_ids:
         return
     head = table.take(slice(HEAD_ROWS)).without_empty_columns()
-    if counters:
+    if not table.has_header:
+        screen_unnamed(list(head.without(named).columns.values()), options)
+    elif named:
         if _holds_predictions(head):
             raise NotALogError("it has many rows a step, each with an id, as predictions do")
-    elif declared_trial_column(head) is None:
-        _screen_without_step(head, options, has_ids=has_ids)
+    elif plan_trials(head, options) is None:
+        head = counters.without_totals(head, counters.counts_out_of(head))
+        _screen_by_content(head, options, has_ids=has_ids)
+
+
+def screen_unnamed(columns: Sequence[Column], options: ReadOptions) -> None:
+    """For numbers that have no names, so that their file's name and their course must do."""
+    curves = [column.values for column in columns if column.balance > 0]
+    if options.log:
+        return
+    if max(map(len, curves), default=0) < 2:
+        raise NotALogError("it holds only one row")
+    if len(curves) > LONGEST_VECTOR + 1:
+        raise NotALogError(f"it has {len(curves)} columns and names none, as a matrix does")
+    if not names_a_score(options.tag or options.stem):
+        check_name_suits_unnamed(options)
+        if not any(has_trend(each) and not _counts(each) for each in curves):
+            raise NotALogError("it names no columns, and its values follow no trend")
+
+
+def check_name_suits_unnamed(options: ReadOptions) -> None:
+    """Spares reading values that could not make the file a log, whatever they are."""
+    name = options.tag or options.stem
+    if not (options.trusted or names_a_score(name) or _names_a_log(name)):
+        raise NotALogError("it names no columns, and its own name is no metric's")
+
+
+def _names_a_log(stem: str) -> bool:
+    """`train.csv` is as often a data set, so a split's name alone says nothing."""
+    return bool((words_of(stem) & LOG_WORDS) - SPLITS)
+
+
+def _counts(numbers: Floats) -> bool:
+    return bool((np.diff(numbers) > 0).all() and (numbers == np.rint(numbers)).all())
 
 
 def _holds_predictions(head: Table) -> bool:
@@ -50,16 +97,58 @@ def _holds_predictions(head: Table) -> bool:
     return ids > 1 and head.rows >= _ROWS_A_STEP_OF_PREDICTIONS * steps
 
 
-def _screen_without_step(head: Table, options: ReadOptions, *, has_ids: bool) -> None:
+def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> None:
+    """For a table that has no step under a familiar name."""
     has_metric = any(is_metric(join(head.prefix, name)) for name in head.columns)
     predicts = not PREDICTION_COLUMNS.isdisjoint(map(plain, head.columns))
     if _is_confusion_matrix(head):
         raise NotALogError("its rows are named like its columns, as in a confusion matrix")
     if has_ids and head.rows > 1 and (predicts or not (options.conventional and has_metric)):
         raise NotALogError("it has an id column and no step, as a data set does")
-    if not options.conventional and not (has_metric and head.rows > 1):
+    if options.conventional:
+        return
+    if head.rows < 2:
         lacks = "only one row" if has_metric else "no column named like a metric"
         raise NotALogError(f"it has no step column and {lacks}")
+    counter = next((c for c in counters.unfamiliar_counters(head) if c.is_strong), None)
+    is_counted = bool(counter and hints_at_counter(counter.name))
+    if not is_counted and names_each_row(head, first := next(iter(head.columns))):
+        raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
+    if has_metric:
+        return
+    values = head.without(counter.columns if counter else ())
+    if predicts or not _shows_training(values, options.stem, counter, is_counted=is_counted):
+        if counter:
+            raise NotALogError(f"{counter.name!r} rises, but no column looks like a score")
+        raise NotALogError("it has no step column and no column named like a metric")
+
+
+def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_counted: bool) -> bool:
+    """Names and values each give signs. The weaker the counter, the more of them it takes."""
+    numeric = {name: c.numbers for name, c in values.columns.items() if c.balance > 0}
+    if any(len(column.words) > max(_FEW_WORDS, values.rows // 2) for column in _labels(values)):
+        return False
+    scored = [each for name, each in numeric.items() if _may_name_a_score(values.prefix, name)]
+    if names_a_score(stem) and len(numeric) <= LONGEST_VECTOR:
+        scored = scored or list(numeric.values())
+    is_named = not LOG_WORDS.isdisjoint(words_of(stem))
+    learns = any(map(levels_off, numeric.values()))
+    if is_counted:
+        return bool(numeric) and (bool(scored) or is_named or learns)
+    is_plain = len(numeric) == len(values.columns) and len(numeric) <= LONGEST_VECTOR
+    if counter:
+        return is_plain and (learns or any(map(has_trend, scored)))
+    all_scores = len(scored) == len(numeric) or _names_a_log(stem)
+    return is_plain and all_scores and (learns or any(map(has_trend, scored)))
+
+
+def _labels(table: Table) -> list[Column]:
+    """The text columns, less those that hold dates, lists or numbers with units."""
+    return [c for c in table.columns.values() if c.balance < 0 and c.words[0][0].isalpha()]
+
+
+def _may_name_a_score(prefix: str, name: str) -> bool:
+    return names_a_score(join(prefix, name)) or plain(name) in SPLITS
 
 
 def _is_confusion_matrix(head: Table) -> bool:

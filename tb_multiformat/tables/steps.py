@@ -1,4 +1,4 @@
-"""Chooses the step column, and turns it into a step for every row."""
+"""Whole numbers in a column, and the step that they give each row."""
 
 from __future__ import annotations
 
@@ -10,10 +10,7 @@ from tb_multiformat.model.column import Column
 from tb_multiformat.model.series import Floats, Ints, Mask
 from tb_multiformat.model.table import Table
 from tb_multiformat.tables.times import fill_forward
-from tb_multiformat.tables.vocabulary import COUNTERS, counter_of, is_unnamed
 
-_LIKE_ROWS_A_VALUE = 3
-"""A counter that stands still for this many like rows is too coarse to be the step."""
 _LARGEST_STEP = 2.0**53
 
 
@@ -37,22 +34,6 @@ def is_constant(column: Column) -> bool:
     return len(column.labels()[1]) <= 1
 
 
-def choose_counters(table: Table) -> tuple[str, ...]:
-    """The first counter that is whole and changes, then pandas' index, then any whole one."""
-    named = [name for name in table.columns if counter_of(name)]
-    named.sort(key=lambda name: (COUNTERS.index(counter_of(name) or ""), "/" in name))
-    first = next(iter(table.columns))
-    candidates = [*named, first] if is_unnamed(first) else named
-    whole = [name for name in candidates if can_count(table.columns[name])]
-    for name in whole:
-        if not is_constant(table.columns[name]):
-            if table.columns[name].is_all_numbers:
-                return (name,)
-            kind = counter_of(name)
-            return (name, *(n for n in whole if n != name and kind and counter_of(n) == kind))
-    return tuple(whole[:1])
-
-
 def counter_values(table: Table, columns: Sequence[str]) -> Floats:
     """NaN for a row without the counter."""
     values = table.column(columns[0] if columns else None).numbers
@@ -67,11 +48,12 @@ def as_steps(counter: Floats, latest: float) -> Ints:
     return (fill_forward(counter, ~missing, latest) if missing.any() else counter).astype(np.int64)
 
 
-def is_coarse(counter: Floats, kinds: Ints) -> bool:
-    """Whether most rows of the commonest kind share their value with several others."""
+def like_rows_a_value(counter: Floats, kinds: Ints) -> int:
+    """With how many rows of its kind, at least, most rows of the commonest kind share a value."""
     values = counter[(kinds == np.bincount(kinds).argmax()) & ~np.isnan(counter)]
     stretches = np.diff(np.flatnonzero(np.diff(values, prepend=-np.inf, append=np.inf)))
-    return bool(2 * stretches[stretches >= _LIKE_ROWS_A_VALUE].sum() > len(values))
+    of_each_row = np.sort(np.repeat(stretches, stretches))
+    return int(of_each_row[(len(values) - 1) // 2]) if len(values) else 0
 
 
 def only_falls(counter: Floats, runs: Ints) -> bool:

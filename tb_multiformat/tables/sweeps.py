@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from tb_multiformat.model.cells import spell
-from tb_multiformat.model.column import Column
+from tb_multiformat.model.column import Cell, Column
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, join, status_named
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table
-from tb_multiformat.tables.labels import long_columns, split_column
+from tb_multiformat.tables import counters, steps
+from tb_multiformat.tables.grouping import combine
+from tb_multiformat.tables.labels import long_columns, model_column, run_columns, split_column
+from tb_multiformat.tables.scores import names_a_score
 from tb_multiformat.tables.vocabulary import (
     ELAPSED,
+    ID_COLUMNS,
+    PREDICTION_COLUMNS,
+    SCHEDULED_WORDS,
     SPLITS,
     STATE_COLUMNS,
     TIMESTAMPS,
@@ -25,35 +32,63 @@ from tb_multiformat.tables.vocabulary import (
     counter_of,
     direction_of,
     first_named,
+    hints_at_counter,
     is_metric,
     is_unnamed,
+    names_a_key,
+    names_a_setting,
     plain,
     words_of,
 )
 
-_PARAMS = "params_"
+_PARAM = re.compile(r"params?_|(?:hyper)?param(?:eter)?s?/")
 _VALUE = re.compile(r"values?(_\w+)?")
 _CLOCK_TEXT = re.compile(r"\d+[:/-]\d+[\d:/.+\sTZ_-]*")
 _SIGNS_OF_A_RUN_LIST = frozenset({"state", "runtime", "created", "sweep"})
+_MOST_KEYS_IN_A_NAME, _MOST_KEYS_TRIED, _LONGEST_KEY = 3, 8, 40
+_MOSTLY = 0.75
+_LONGEST_SWEEP_OF_ONE_SETTING = 30
 
 
 @dataclass(frozen=True)
 class Trials:
     """The columns of a table with a row a trial."""
 
-    column: str
-    """The one that names each trial."""
+    keys: tuple[str, ...]
+    """Those that name each trial. Without any, the trials are numbered."""
     scores: tuple[str, ...]
     settings: tuple[str, ...]
     state: str | None
 
 
-def declared_trial_column(table: Table) -> str | None:
+def plan_trials(table: Table, options: ReadOptions) -> Trials | None:
+    if options.step is not None or options.labels is not None or table.known_log:
+        return None
+    if named := _declared_trial_column(table) or _naming_column(table, options):
+        keys: tuple[str, ...] = (named,)
+    elif varied := _varied_settings(table):
+        keys = _fewest_keys(table, varied)
+    else:
+        return None
+    others = [name for name in table.columns if name not in keys and not is_unnamed(name)]
+    params = [name for name in table.columns if _PARAM.match(name)]
+    numeric = [n for n in others if table.columns[n].balance >= 0 and n not in params]
+    scores = (
+        [name for name in numeric if _is_score(name) or (not named and names_a_score(name))]
+        or [name for name in numeric if direction_of(name) or "score" in words_of(name)]
+        or ([] if params else numeric)
+    )
+    state = first_named(others, sorted(STATE_COLUMNS))
+    settings = params or [name for name in (*keys, *others) if name not in scores]
+    return Trials(keys, tuple(scores), tuple(settings), state)
+
+
+def _declared_trial_column(table: Table) -> str | None:
     """Optuna's `number` or W&B's `Name`, with another value on each row, beside scores."""
     name = first_named(table.columns, TRIAL_COLUMNS)
     if name is None or not _is_distinct(table.columns[name]):
         return None
-    if any(other.startswith(_PARAMS) for other in table.columns):
+    if any(map(_PARAM.match, table.columns)):
         return name
     has_step = any(map(counter_of, table.columns))
     lists_runs = not _SIGNS_OF_A_RUN_LIST.isdisjoint(map(plain, table.columns))
@@ -62,24 +97,24 @@ def declared_trial_column(table: Table) -> str | None:
     return name if any(map(_is_score, table.columns)) else None
 
 
-def _trial_column(table: Table, options: ReadOptions) -> str | None:
-    if options.step is not None or options.labels is not None or table.known_log:
-        return None
-    if declared := declared_trial_column(table):
-        return declared
+def _naming_column(table: Table, options: ReadOptions) -> str | None:
+    """In a file that is named as a log, text that is new on each row, where nothing counts."""
     if not options.conventional or table.rows < 2 or any(map(counter_of, table.columns)):
         return None
-    if long_columns(table):
-        return None
-    return next((name for name in table.columns if _names_each_row(table, name)), None)
+    name = next((name for name in table.columns if names_each_row(table, name)), None)
+    return None if name is None or long_columns(table) or _is_counted(table) else name
 
 
-def _names_each_row(table: Table, name: str) -> bool:
+def names_each_row(table: Table, name: str) -> bool:
+    column = table.columns[name]
+    return _holds_labels(table, name) and not set(column.words) <= SPLITS and _is_distinct(column)
+
+
+def _holds_labels(table: Table, name: str) -> bool:
     column = table.columns[name]
     if column.balance >= 0 or plain(name) in (*TIMESTAMPS, *ELAPSED) or name == split_column(table):
         return False
-    labels = not any(w[0] == "[" or w[-1] == "%" or _CLOCK_TEXT.fullmatch(w) for w in column.words)
-    return labels and not set(column.words) <= SPLITS and _is_distinct(column)
+    return not any(w[0] == "[" or w[-1] == "%" or _CLOCK_TEXT.fullmatch(w) for w in column.words)
 
 
 def _is_distinct(column: Column) -> bool:
@@ -87,45 +122,116 @@ def _is_distinct(column: Column) -> bool:
 
 
 def _is_score(name: str) -> bool:
-    return not name.startswith(_PARAMS) and bool(_VALUE.fullmatch(plain(name)) or is_metric(name))
+    return not _PARAM.match(name) and bool(_VALUE.fullmatch(plain(name)) or is_metric(name))
 
 
-def plan_trials(table: Table, options: ReadOptions) -> Trials | None:
-    if (trial := _trial_column(table, options)) is None:
-        return None
-    others = [name for name in table.columns if name != trial and not is_unnamed(name)]
-    numeric = [n for n in others if table.columns[n].balance >= 0 and not n.startswith(_PARAMS)]
-    params = [name for name in others if name.startswith(_PARAMS)]
-    scores = (
-        [name for name in numeric if _is_score(name)]
-        or [name for name in numeric if direction_of(name) or "score" in words_of(name)]
-        or ([] if params else numeric)
-    )
-    state = first_named(others, sorted(STATE_COLUMNS))
-    settings = params or [name for name in (trial, *others) if name not in scores]
-    return Trials(trial, tuple(scores), tuple(settings), state)
+def _is_counted(table: Table) -> bool:
+    """Whether some column with a counter's name keeps rising, so that the rows are steps."""
+    named = [name for name in table.columns if counter_of(name) or hints_at_counter(name)]
+    for name in named:
+        column = counters.without_totals(table, [name]).columns[name]
+        changes = np.diff(column.only_numbers().values)
+        if counters.keeps_rising(changes) and 2 * np.count_nonzero(changes > 0) >= len(changes):
+            return True
+    return False
 
 
-def trials(block: Table, plan: Trials) -> Iterator[Run]:
+def _varied_settings(table: Table) -> list[str]:
+    """The columns that make each row another experiment, or none if the rows are not that."""
+    fixed = [
+        name
+        for name in table.columns
+        if (names_a_setting(name) or names_a_key(name)) and not names_a_score(name)
+    ]
+    if table.rows < 2 or not fixed or _is_counted(table) or long_columns(table):
+        return []
+    has_counter = any(map(counter_of, table.columns))
+    if has_counter and model_column(table):
+        return []  # Its rows are runs already, each at its own step.
+    varied = [
+        name
+        for name, column in table.columns.items()
+        if (name in fixed or SCHEDULED_WORDS & words_of(name) or _holds_labels(table, name))
+        and not (names_a_score(name) or steps.is_constant(column))
+    ]
+    telling = [name for name in varied if name in fixed and plain(name) not in ID_COLUMNS]
+    if not telling or not _has_results(table, telling):
+        return []
+    if (seeds := run_columns(table)) and _distinct_rows(table, seeds) == table.rows:
+        return []  # Likewise.
+    steady = [name for name in varied if not _may_be_logged(table, name, is_fixed=name in fixed)]
+    return varied if _distinct_rows(table, steady) >= _MOSTLY * table.rows else []
+
+
+def _has_results(table: Table, settings: Sequence[str]) -> bool:
+    """A data set may have a `model` and a `score` too, but no metric and few settings."""
+    if not PREDICTION_COLUMNS.isdisjoint(map(plain, table.columns)) and len(settings) < 2:
+        return False
+    numeric = [name for name, column in table.columns.items() if column.balance > 0]
+    if any(names_a_score(name) and (is_metric(name) or direction_of(name)) for name in numeric):
+        return True
+    tuned = len(settings) > 1 or any(map(_PARAM.match, settings))
+    return tuned and any(names_a_score(name) or _is_score(name) for name in numeric)
+
+
+def _may_be_logged(table: Table, name: str, *, is_fixed: bool) -> bool:
+    """A falling rate or a growing buffer is new on each row too. A sweep puts its setting first."""
+    changes = np.diff(table.columns[name].values)
+    if 2 * max(np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)) <= len(changes):
+        return False
+    if not ((changes <= 0).all() or (changes >= 0).all()) or names_a_key(name):
+        return False
+    leads = next(n for n in table.columns if n == name or names_a_score(n)) == name
+    return not (is_fixed and leads and table.rows <= _LONGEST_SWEEP_OF_ONE_SETTING)
+
+
+def _distinct_rows(table: Table, names: Sequence[str]) -> int:
+    return int(combine((table.columns[name].labels()[0] for name in names), table.rows).max()) + 1
+
+
+def _fewest_keys(table: Table, varied: Sequence[str]) -> tuple[str, ...]:
+    """The first few columns that tell all rows apart, and are short enough for a run's name."""
+    short = [
+        name
+        for name in varied
+        if table.columns[name].rows is None
+        and max(map(len, table.columns[name].labels()[1])) <= _LONGEST_KEY
+        and not is_unnamed(name)
+    ]
+    short.sort(key=lambda name: not (names_a_key(name) and _is_distinct(table.columns[name])))
+    for count in range(1, _MOST_KEYS_IN_A_NAME + 1):
+        for keys in combinations(short[:_MOST_KEYS_TRIED], count):
+            if _distinct_rows(table, keys) == table.rows:
+                return keys
+    return ()
+
+
+def trials(block: Table, plan: Trials, first_row: int) -> Iterator[Run]:
     """A run for each row, with its scores at step 0 and the rest as hparams."""
-    step, prefix = np.zeros(1, np.int64), "name" if is_unnamed(plan.column) else plan.column
-    names = (plan.column, plan.state or "", *plan.scores, *plan.settings)
+    step = np.zeros(1, np.int64)
+    names = (*plan.keys, plan.state or "", *plan.scores, *plan.settings)
     columns = {name: block.column(name) for name in names}
     for row in range(block.rows):
         cells = {name: column.cell(row) for name, column in columns.items()}
-        label = cells[plan.column]
         yield Run(
-            name=f"{prefix}={spell(label) if isinstance(label, float) else label}",
+            name=",".join(_key(key, cells[key]) for key in plan.keys) or f"row={first_row + row}",
             series={
                 join(block.prefix, name): Series(step, np.array([cells[name]]), 0.0)
                 for name in plan.scores
                 if isinstance(cells[name], float)
             },
-            hparams=flatten_hparams(
-                {name.removeprefix(_PARAMS): whole(cells[name]) for name in plan.settings}
-            ),
+            hparams=flatten_hparams({_setting(name): whole(cells[name]) for name in plan.settings}),
             status=status_named(cells[plan.state]) if plan.state else None,
         )
+
+
+def _setting(column: str) -> str:
+    return column[prefix.end() :] if (prefix := _PARAM.match(column)) else column
+
+
+def _key(column: str, cell: Cell) -> str:
+    name = "name" if is_unnamed(column) else _setting(column)
+    return f"{name}={spell(cell) if isinstance(cell, float) else cell}"
 
 
 def whole(cell: float | str | None) -> int | float | str | None:

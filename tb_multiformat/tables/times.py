@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -16,9 +16,18 @@ from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_sett
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.series import Floats, Mask
 from tb_multiformat.model.table import Table
-from tb_multiformat.tables.vocabulary import ELAPSED, TIMESTAMPS, first_named, plain
+from tb_multiformat.tables.vocabulary import (
+    ELAPSED,
+    TIMESTAMPS,
+    first_named,
+    hints_at_counter,
+    plain,
+    words_of,
+)
 
 ISO = "iso"
+DURATION = "duration"
+"""In place of a date format: `1m 5s` or `0:01:05`."""
 
 _EARLIEST, _LATEST = 6e8, 1e10  # 1989 to 2286; a duration is far less.
 _EARLIEST_DAY, _LATEST_DAY = 36_526, 54_789  # 2000 to 2050, as a spreadsheet counts days.
@@ -41,6 +50,14 @@ _LIKE_A_DATE = re.compile(r"\d{4}|\d+[/.-]\w+[/.-]\d+")
 _UTC_BY_NAME = re.compile(r" (?:UTC|GMT)$")
 _OFFSET = re.compile(r" [+-]\d\d:?\d\d$")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/-](\d\d?)[/-]")
+_DURATION = re.compile(
+    r"(?:(\d+) ?d(?:ays?)?,? ?)?(?:(\d+)(?:h ?|:(?=\d+:)))?(?:(\d+)(?:m ?|:))?(?:(\d+\.?\d*)s?)?"
+)
+_SECONDS_IN_EACH_PART = (86_400, 3600, 60, 1)
+_EARLIEST_WITHOUT_A_NAME = 1.2e9
+_TIME_WORDS = frozenset(
+    "time timestamp date year wall walltime elapsed duration runtime second sec ms minute".split()
+)
 _MONTHS = 12
 _WORDS_OF_EVIDENCE = 3
 
@@ -55,10 +72,20 @@ class Clock:
     date_format: str | None = None
     first_time: float = 0.0
     """For the rows before any that has a time."""
+    ends_when_modified: bool = False
+    """The job's start is unknown, so its last row is taken to be as old as the file."""
+    reason: str = field(default="", compare=False)
 
 
 def could_be_clock(name: str, options: ReadOptions) -> bool:
     return plain(name) in TIMESTAMPS if options.time is None else name == options.time
+
+
+def looks_like_time(name: str, first: float) -> bool:
+    """Whether a column of rising numbers is a clock, by its name or by their size."""
+    if _EARLIEST_WITHOUT_A_NAME < first < _LATEST:
+        return not hints_at_counter(name)
+    return plain(name) != "t" and not _TIME_WORDS.isdisjoint(words_of(name))
 
 
 def kind_of_date(word: str) -> str:
@@ -94,14 +121,30 @@ def _find_clock(
     for name in candidates:
         if clock := _timestamps(name, table.columns[name], options, notices):
             return clock, []
-    elapsed = first_named(table.columns, ELAPSED) if options.time is None else None
-    if elapsed and start_time is not None:
-        return Clock(elapsed, origin=start_time), notices
+    elapsed = candidates[0] if options.time and candidates else None
+    if options.time == "elapsed" or (options.time is None and start_time is not None):
+        elapsed = elapsed or first_named(table.columns, ELAPSED)
+    if elapsed and (clock := _elapsed(elapsed, table.columns[elapsed], start_time)):
+        return clock, [] if options.time else notices
     if options.time and not any(notice.level == "dropped" for notice in notices):
         cause = f"the time column {options.time!r} is missing or holds no dates"
         remedy = correct_in_settings("time", options.time, table.columns)
         notices.append(Notice(cause, remedy, kind="wrong-time"))
     return None, notices
+
+
+def _elapsed(name: str, column: Column, start_time: float | None) -> Clock | None:
+    is_text = column.balance < 0
+    if is_text and np.isnan(parse_date(column.words[0], DURATION)):
+        return None
+    end = "from the job's start" if start_time else "up to when the file was last written"
+    return Clock(
+        name,
+        origin=start_time or 0.0,
+        date_format=DURATION if is_text else None,
+        ends_when_modified=start_time is None,
+        reason=f"holds elapsed time, counted {end}",
+    )
 
 
 def _timestamps(
@@ -115,13 +158,13 @@ def _timestamps(
             remedy = "if so, format them as dates and save again"
             notices.append(Notice(cause, remedy, "guessed", kind="day-numbers", fields=fields))
         fitting = (unit for unit in _UNITS_PER_SECOND if _EARLIEST < first / unit < _LATEST)
-        return next((Clock(name, unit) for unit in fitting), None)
+        return next((Clock(name, unit, reason="holds time since 1970") for unit in fitting), None)
     words = [word for word in column.words if options.date_format or _LIKE_A_DATE.search(word)]
     if not words:
         return None
     formats = _fitting_formats(words, [options.date_format] if options.date_format else _FORMATS)
     if len(formats) == 1:
-        return Clock(name, date_format=formats[0])
+        return Clock(name, date_format=formats[0], reason=f"holds dates such as {words[0]!r}")
     fault = "may have the day or the month first" if formats else "are in no known format"
     cause = f"the dates of {name!r} {fault}, so the file's time is used"
     remedy = set_in_settings("date_format")
@@ -149,6 +192,9 @@ def _fitting_formats(words: Sequence[str], formats: Sequence[str]) -> list[str]:
 
 def parse_date(word: str, date_format: str) -> float:
     """A date without a zone is local time. NaN if the word is no such date."""
+    if date_format == DURATION:
+        parts = found.groups("0") if (found := _DURATION.fullmatch(word)) else ["nan"] * 4
+        return float(np.dot([*map(float, parts)], _SECONDS_IN_EACH_PART))
     word = _UTC_BY_NAME.sub(" +0000", word)
     with contextlib.suppress(ValueError, OverflowError, OSError, re.error):
         if date_format == ISO:
@@ -182,7 +228,7 @@ def _times(column: Column, clock: Clock) -> Floats:
         return clock.origin + column.numbers / clock.per_second
     dates = np.array([*(parse_date(word, clock.date_format) for word in column.words), np.nan])
     codes = np.full(len(column.values), -1) if column.codes is None else column.codes
-    return Column(column.length, dates[codes], column.rows).numbers
+    return clock.origin + Column(column.length, dates[codes], column.rows).numbers
 
 
 def fill_forward(values: Floats, known: Mask, first: float) -> Floats:

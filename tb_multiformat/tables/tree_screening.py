@@ -16,7 +16,7 @@ from tb_multiformat.model.run import join
 from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
-from tb_multiformat.tables.curves import LONGEST_VECTOR
+from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.scores import (
     has_trend,
     looks_measured,

@@ -13,6 +13,7 @@ from tb_multiformat.model.run import Hparam, ancestors
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
 from tb_multiformat.tables import curves, records, unnamed
+from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.scores import is_summary, names_a_score
 from tb_multiformat.tables.vocabulary import (
     SPLITS,
@@ -124,7 +125,7 @@ def _is_one_record(lists: dict[str, list[Any]], values: dict[str, Any]) -> bool:
     """Final scores with a few per-class lists, as against curves with a few settings."""
     scores = sum(is_metric(name) and isinstance(v, int | float) for name, v in values.items())
     vectors = all(
-        len(items) <= curves.LONGEST_VECTOR
+        len(items) <= LONGEST_VECTOR
         and not records.is_records(items)
         and not _is_history(name, items, values)
         for name, items in lists.items()

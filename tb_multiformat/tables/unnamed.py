@@ -12,27 +12,21 @@ from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array
-from tb_multiformat.tables.curves import LONGEST_VECTOR
-from tb_multiformat.tables.scores import has_trend, names_a_score
-from tb_multiformat.tables.vocabulary import words_of
-
-_VAGUE_WORDS = frozenset({"history", "curve", "log"})
+from tb_multiformat.tables.cleaning import LONGEST_VECTOR
+from tb_multiformat.tables.screening import check_name_suits_unnamed, screen_unnamed
 
 
 def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
     """Of an array, only the first `rows` are read."""
     tag = options.tag or options.stem or "value"
     shape = _shape(root)
-    is_certain = options.log or names_a_score(tag)
-    if not (is_certain or options.trusted or _VAGUE_WORDS & words_of(tag)):
-        raise NotALogError("it names no columns, and its own name is no metric's")
+    check_name_suits_unnamed(options)
     columns = _columns(root, shape, rows)
     if not columns or any(column.balance <= 0 for column in columns):
         raise NotALogError("it holds no list of numbers", remedy="")
-    if not options.log and len(columns[0].numbers) < 2:
-        raise NotALogError("it holds only one row")
-    if not (is_certain or any(has_trend(column.numbers) for column in columns)):
-        raise NotALogError("it names no columns, and its values follow no trend")
+    if len(options.columns) == len(columns) and len({column.length for column in columns}) == 1:
+        return [replace(Table.of(dict(zip(options.columns, columns, strict=True))), known_log=True)]
+    screen_unnamed(columns, options)
     steps = {}
     if len({len(column.numbers) for column in columns}) == 1 and _has_steps(columns):
         steps["step"], *columns = columns

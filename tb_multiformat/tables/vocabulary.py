@@ -35,7 +35,21 @@ COUNTERS = (
     "batch",
     "epoch",
 )
-"""In order of preference."""
+"""The familiar names of a step, in order of preference."""
+EPOCH_WORDS = _words("epoch episode round generation ep gen")
+COUNTER_WORDS = EPOCH_WORDS | _words(
+    "step timestep iter iteration itr it batch minibatch update tick frame kimg game cycle"
+)
+"""They speak for a column that rises, and for no other."""
+NOT_A_COUNTER = _words("best max min mean avg average size length len per time")
+SETTING_WORDS = _words(
+    "size bs dropout decay wd depth width layer hidden unit neuron dim head estimator "
+    "optimizer optim activation kernel model method algorithm algo arch architecture backbone "
+    "experiment exp variant config dataset param params parameter warmup patience"
+)
+SCHEDULED_WORDS = _words("lr learning momentum gamma alpha beta lambda epsilon temperature")
+"""Settings that a job may also change as it goes."""
+LOG_WORDS = _words("log history curve progress metric stat train training val valid validation")
 
 UNITS = _words("s sec secs seconds ms us min tokens samples images examples frames mb gb flops")
 
@@ -62,10 +76,11 @@ SPLITS = TRAINING_SPLITS | HELD_OUT_SPLITS
 TAG_COLUMNS = ("metric", "metric_name", "tag", "key", "name")
 VALUE_COLUMNS = ("value", "metric_value")
 RUN_COLUMNS = _words("run run_id run_name seed")
-LABEL_COLUMNS = _words("fold rank trial")
+LABEL_COLUMNS = _words("fold rank trial client client_id worker worker_id agent agent_id")
 MODEL_COLUMNS = _words("model model_name method algorithm arch architecture experiment variant")
 TRIAL_COLUMNS = ("number", "name")
 STATE_COLUMNS = _words("state status")
+TRIAL_ID_WORDS = _words("trial run seed fold rev")
 ID_COLUMNS = _words(
     "id uid uuid guid image_id img_id sample_id example_id question_id doc_id item_id user_id "
     "sample_idx sample_index filename file_name"
@@ -117,12 +132,35 @@ def words_of(name: str) -> frozenset[str]:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()
     found = re.findall(r"[a-z]+[0-9]*", spaced)
     stems = [word.rstrip("0123456789") for word in found]
-    singular = [re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<![se])s$", "", w)) for w in stems]
+    singular = [re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<!s)s$", "", w)) for w in stems]
     return frozenset([*found, *stems, *singular])
 
 
 def is_metric(name: str) -> bool:
     return not METRICS.isdisjoint(words_of(name))
+
+
+def hints_at_counter(name: str) -> bool:
+    """`num_updates` does. `steps_per_second` and `best_epoch` do not."""
+    words = words_of(name.partition("/max")[0])
+    return bool(words & COUNTER_WORDS) and not words & NOT_A_COUNTER
+
+
+def hints_at_epoch(name: str) -> bool:
+    return counter_of(name) == "epoch" or (
+        hints_at_counter(name) and words_of(name) & COUNTER_WORDS <= EPOCH_WORDS
+    )
+
+
+def names_a_setting(name: str) -> bool:
+    return not SETTING_WORDS.isdisjoint(words_of(name))
+
+
+def names_a_key(name: str) -> bool:
+    """Whether it names the run, the trial or the sample that a row belongs to."""
+    if plain(name) in ID_COLUMNS or plain(name) in LABEL_COLUMNS:
+        return True
+    return not hints_at_counter(name) and not TRIAL_ID_WORDS.isdisjoint(words_of(name))
 
 
 def is_unnamed(name: str) -> bool:

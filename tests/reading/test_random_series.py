@@ -79,9 +79,9 @@ def seed_column(folder, a, b):
 
 
 def resumed(folder, a, _):
-    lost = [{**row, "loss": 7, "acc": 7} for row in records(a)[1:]]
-    overshoot = {"step": a["step"][-1] + 1, "loss": 7, "acc": 7}
-    rows_of(folder, [records(a)[0], *lost, overshoot, *records(a)[1:]])
+    *kept, last = records(a)
+    lost = [{**last, "step": last["step"] + n, "loss": 7, "acc": 7} for n in (0, 1)]
+    rows_of(folder, [*kept, *lost, last])
     return {".": curves(a)}
 
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from tb_multiformat.formats import number_grid, text
 from tb_multiformat.formats.arrow import pyarrow, to_column
-from tb_multiformat.formats.csv.header import CsvDialect, find_dialect, is_mostly_rows
+from tb_multiformat.formats.csv.dialect import CsvDialect
+from tb_multiformat.formats.csv.header import find_dialect, is_mostly_rows
+from tb_multiformat.formats.csv.headerless import curves_of_lines
 from tb_multiformat.formats.csv.rows import (
     SPACES,
     column_names,
-    fits,
     holds_number,
     irregular_columns,
     split,
@@ -39,10 +40,16 @@ _LARGEST_GRID_BYTES = 48 << 10
 """Beyond this, Arrow's CSV reader repays its set-up."""
 _FEWEST_GRID_ROWS = 5
 """The rows just appended to a live log should not wait for the grid's 50 ms of imports."""
+_TWO_COLUMNS_OR_ONE = Notice(
+    "read two columns, although the comma may mark decimals",
+    set_in_settings('decimal = ","'),
+    "guessed",
+    kind="columns-or-decimals",
+)
 
 
 class Delimited(TwoSpeedFormat[CsvDialect]):
-    """A header, and below it a row a line, as programs and spreadsheets save them."""
+    """A row a line, usually below a header, as programs and spreadsheets save them."""
 
     name = "csv"
     suffixes = (".csv", ".tsv")
@@ -76,10 +83,15 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
         if not quiet or last_line.count(b'"') % 2:
             return False
         *_, (_, cells) = _rows(last_line.rstrip(b"\r").decode("utf-8", "replace"), dialect, 0)
-        return fits(cells, dialect.header)
+        return dialect.curves is not None or dialect.fits(cells)
 
     def decode(self, block: bytes, dialect: CsvDialect, line: int) -> tuple[Table, CsvDialect]:
+        if dialect.curves is not None:
+            return curves_of_lines(block.decode("utf-8", "replace"), dialect)
         table, dialect = super().decode(block, dialect, line)
+        if dialect.may_be_decimals:
+            table = replace(table, notices=[*table.notices, _TWO_COLUMNS_OR_ONE])
+            dialect = replace(dialect, may_be_decimals=False)
         if not (filled := _rows_with(table.rows, table.columns.values())).all():
             table = table.take(np.flatnonzero(filled))  # Spreadsheets save empty rows as `,,`.
         if dialect.metadata is not None:
@@ -115,7 +127,7 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
         for number, cells in _rows(content, dialect, line):
             if not "".join(cells).strip():
                 continue
-            if header := _repeated_header(cells, dialect.header):
+            if dialect.has_header and (header := _repeated_header(cells, dialect.header)):
                 tables.append(_table_of_rows(rows, dialect))
                 rows, dialect = {}, replace(dialect, header=header, text_columns=[])
             elif cells[0].lstrip().startswith("#"):
@@ -209,7 +221,7 @@ def _row_over_lines(lines: list[str], dialect: CsvDialect) -> tuple[list[str], i
         cells = next(reader)
     except csv.Error:
         return None
-    return (cells, reader.line_num) if fits(cells, dialect.header) else None
+    return (cells, reader.line_num) if dialect.fits(cells) else None
 
 
 def _repeated_header(cells: list[str], header: list[str]) -> list[str] | None:
@@ -229,8 +241,15 @@ def _problem(cells: list[str], dialect: CsvDialect) -> Notice | None:
     if any("\0" in cell for cell in cells):
         cause = "skipped a row that holds NUL bytes, as a crash leaves them"
         return Notice(cause, kind="nul-bytes")
-    if fits(cells, dialect.header):
+    if dialect.fits(cells):
         return None
+    if len(cells) > len(dialect.header) and dialect.delimiter != SPACES:
+        cause = (
+            f"skipped a row that outgrows the header's {len(dialect.header)} fields, "
+            "as when the job adds a column or appends to a torn row"
+        )
+        remedy = "for an added column, " + set_in_settings("columns to all their names")
+        return Notice(cause, remedy, kind="long-row")
     remedy = "if every row is skipped, " + set_in_settings("delimiter")
     unit = "space-separated fields" if dialect.delimiter == SPACES else "fields"
     cause = f"skipped a row without the header's {len(dialect.header)} {unit}"
@@ -245,4 +264,4 @@ def _table_of_rows(rows: dict[int, list[str]], dialect: CsvDialect) -> Table:
 
 def _table(columns: list[Column], dialect: CsvDialect, lines: Any = None) -> Table:
     named = dict(zip(column_names(dialect.header), columns, strict=True))
-    return Table(named, columns[0].length, lines=lines)
+    return Table(named, columns[0].length, has_header=dialect.has_header, lines=lines)

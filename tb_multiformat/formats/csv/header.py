@@ -6,36 +6,31 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tb_multiformat.formats import text
-from tb_multiformat.formats.csv.rows import SPACES, fits, holds_number, irregular_columns, split
+from tb_multiformat.formats.csv.dialect import CsvDialect
+from tb_multiformat.formats.csv.headerless import headerless_dialect, only_numbers_columns
+from tb_multiformat.formats.csv.rows import (
+    DELIMITERS,
+    SPACES,
+    fits,
+    holds_number,
+    irregular_columns,
+    split,
+)
 from tb_multiformat.model import limits
 from tb_multiformat.model.cells import decimal_mark
 from tb_multiformat.model.notice import NotALogError, UnreadableError, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 
-_DELIMITERS = (",", "\t", ";", "|", SPACES)
 _LINES_BEFORE_ROWS = 200
 _LINES_OF_EVIDENCE = 500
+_LINES_OF_HEADERLESS_EVIDENCE = 40
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _IDENTIFIER = re.compile(r"\s*[^\W\d][\w/.@-]*\s*")
 _METADATA = re.compile(r"#\s*(?=\{)")
-
-
-@dataclass(frozen=True)
-class CsvDialect:
-    """How the lines of one file are split and named."""
-
-    delimiter: str
-    decimal: str
-    header: list[str]
-    """As written, trimmed; `""` for an unnamed column."""
-    text_columns: list[int]
-    """Those that have held something other than plain numbers. It affects only speed."""
-    metadata: dict[str, Any] | None = None
-    """The object of a `#{json}` first line."""
 
 
 @dataclass
@@ -72,23 +67,60 @@ def find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     if "\0" in lines.get(0):
         raise text.not_utf8()
     header = _best_header(lines, options.delimiter)
-    if header is None:
+    # To a delimiter that the file does not use, a row of numbers can look like one name.
+    is_doubted = header is None or (header.width < 2 and header.cells[0].lstrip()[:1].isdigit())
+    if is_doubted and (found := _without_header(lines, options)):
+        dialect, start = found
+    elif header:
+        dialect, start = _with_header(lines, header, options), lines.ends[header.line]
+    else:
         raise _why_no_header(lines)
+    if _has_sparse_end(head, start, dialect):
+        dialect = replace(dialect, has_sparse_end=True)
+    if names := list(options.columns):
+        header_names = [*names, *dialect.header[len(names) :]]
+        width = len(dialect.header)
+        dialect = replace(dialect, header=header_names, has_header=True, written_width=width)
+    return dialect, start
+
+
+def _without_header(lines: _Lines, options: ReadOptions) -> tuple[CsvDialect, int] | None:
+    first = int(only_numbers_columns(lines.get(0), lines.get(1)))
+    numbered = lines.between(first, _LINES_OF_HEADERLESS_EVIDENCE)
+    rows = [line for _, line in numbered if line.strip()[:1] not in ("", "#")]
+    if not rows or (dialect := headerless_dialect(rows, options)) is None:
+        return None
+    limits.COLUMNS.enforce(len(dialect.header))
+    return dialect, lines.ends[0] if first else lines.start
+
+
+def _has_sparse_end(head: bytes, start: int, dialect: CsvDialect) -> bool:
+    """Whether the first line that ends in a delimiter has just the header's fields."""
+    mark = dialect.delimiter.encode()
+    ends = [at for end in (b"\n", b"\r") if (at := head.find(mark + end, start)) >= 0]
+    if not ends or dialect.delimiter == SPACES or not all(dialect.header[-1:]):
+        return False
+    line = head[start : min(ends) + 1].splitlines()[-1].decode("utf-8", "replace")
+    return len(split(line, dialect.delimiter)) == len(dialect.header)
+
+
+def _with_header(lines: _Lines, header: _Candidate, options: ReadOptions) -> CsvDialect:
     limits.COLUMNS.enforce(len(header.cells))
     decimal = options.decimal or _decimal(lines, header)
     if "\ufffd" in lines.get(header.line):
         raise text.not_utf8()
     names = [cell.strip() for cell in header.cells]
     text_columns = irregular_columns([header.rows[0][: len(names)]], decimal)
-    dialect = CsvDialect(header.delimiter, decimal, names, text_columns, _metadata(lines.get(0)))
-    return dialect, lines.ends[header.line]
+    return CsvDialect(header.delimiter, decimal, names, text_columns, _metadata(lines.get(0)))
 
 
 def is_mostly_rows(head: bytes, dialect: CsvDialect, start: int) -> bool:
     """Prose can hold a line or two that look like a table."""
+    if dialect.curves is not None:
+        return True
     lines = head[start:].decode("utf-8", "replace").splitlines()[:_LINES_BEFORE_ROWS]
     rows = [split(line, dialect.delimiter) for line in lines if line.strip()[:1] not in ("", "#")]
-    fitting = sum(fits(row, dialect.header) and any(map(holds_number, row)) for row in rows)
+    fitting = sum(dialect.fits(row) and any(map(holds_number, row)) for row in rows)
     named = len(dialect.header) > 1 or len(dialect.header[0].split()) <= 2
     return named and 2 * fitting >= len(rows) + head.count(b"\n", 0, start) // 4
 
@@ -97,7 +129,8 @@ class _Lines:
     """The lines of a head, decoded only as far as they are asked for."""
 
     def __init__(self, head: bytes) -> None:
-        self._matches = _LINE.finditer(head, 3 if head.startswith(codecs.BOM_UTF8) else 0)
+        self.start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+        self._matches = _LINE.finditer(head, self.start)
         self._texts: list[str] = []
         self.ends: list[int] = []
         self.has_quotes = b'"' in head
@@ -120,7 +153,7 @@ def _best_header(lines: _Lines, delimiter: str | None) -> _Candidate | None:
     """The first of those with most merit."""
     best = None
     most: tuple[bool, ...] = ()
-    for each in [delimiter] if delimiter else _DELIMITERS:
+    for each in [delimiter] if delimiter else DELIMITERS:
         for candidate in _candidates(lines, each):
             if (merit := candidate.merit()) > most:
                 best, most = candidate, merit
@@ -189,7 +222,7 @@ def _why_no_header(lines: _Lines) -> Exception:
     rows = [line for _, line in lines.between(0, _LINES_BEFORE_ROWS) if line.strip()]
     numeric = [any(map(holds_number, re.split(r"[,;\s|]+", row))) for row in rows]
     if not any(numeric) or len(rows) == 1:
-        return NotALogError("it has no rows of numbers")
+        return NotALogError("it has no rows of numbers", remedy="")
     if all(numeric):
-        return UnreadableError("has no header row", "add a first line that names the columns")
+        return NotALogError("it has no header, and much text among its numbers", remedy="")
     return UnreadableError("has no rows that fit its header", set_in_settings("delimiter"))

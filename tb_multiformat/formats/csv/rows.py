@@ -10,6 +10,7 @@ from tb_multiformat.model.cells import read_cell, read_list
 
 SPACES = " "
 """As a delimiter: any run of white space."""
+DELIMITERS = (",", "\t", ";", "|", SPACES)
 
 _PRINTED_TENSOR = re.compile(r"\btensor\(([^,()\[]{1,40}), [^()]{1,200}\)")
 _DIGIT_OR_NAN = re.compile(r"\d|nan|inf", re.IGNORECASE)

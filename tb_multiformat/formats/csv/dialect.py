@@ -1,0 +1,38 @@
+"""All that one block of a delimited file must know of the lines before it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tb_multiformat.formats.csv.rows import fits
+
+
+@dataclass(frozen=True)
+class CsvDialect:
+    """How the lines of one file are split and named."""
+
+    delimiter: str
+    decimal: str
+    header: list[str]
+    """As written, trimmed; `""` for an unnamed column."""
+    text_columns: list[int]
+    """Those that have held something other than plain numbers. It affects only speed."""
+    metadata: dict[str, Any] | None = None
+    """The object of a `#{json}` first line."""
+    has_header: bool = True
+    """If not, `header` numbers the columns."""
+    has_sparse_end: bool = False
+    """Rows often end in an empty field, so one more is no harmless trailing delimiter."""
+    written_width: int | None = None
+    """How many fields the file's own header has, where the settings name more columns."""
+    curves: int | None = None
+    """Where each line is a whole curve, how many have been read."""
+    may_be_decimals: bool = False
+    """Its lines, such as `1,5`, could as well be single numbers with a decimal comma."""
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        if self.has_sparse_end and len(cells) > len(self.header):
+            return False
+        return len(cells) == self.written_width or fits(cells, self.header)

@@ -1,0 +1,97 @@
+"""Delimited numbers without a header: a row a step, or a long row a curve."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from tb_multiformat.formats.csv.dialect import CsvDialect
+from tb_multiformat.formats.csv.rows import DELIMITERS, SPACES, holds_number, split
+from tb_multiformat.model.cells import EMPTY, decimal_mark
+from tb_multiformat.model.column import Column
+from tb_multiformat.model.notice import NotALogError
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.table import Table, join_tables
+
+_MOST_CURVES = 16
+_WIDEST_LONE_ROW = 6
+"""Up to here, a single line is taken for the first row of a table."""
+_CELLS_OF_EVIDENCE = 100
+_WORD_OR_DATE = re.compile(r"[\w./-]+|\d[\d:./\sTZ+-]*")
+_WHOLE_PAIR = re.compile(r"\s*(-?\d+),\d+\s*")
+
+
+def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect | None:
+    """For the first lines that are not empty or comments. None unless they are rows of numbers."""
+    for delimiter in _delimiters(lines[0], options):
+        rows = [_cells(line, delimiter) for line in lines]
+        if not _is_numeric(rows[0], delimiter):
+            continue
+        cells = (cell for row in rows for cell in row[:_CELLS_OF_EVIDENCE])
+        decimal = options.decimal or decimal_mark(cells, likely="," if delimiter == ";" else "")
+        width = len(rows[0])
+        dialect = CsvDialect(delimiter, decimal, [], [], has_header=False)
+        is_long = width > max(_MOST_CURVES, 2 * len(rows)) and len(rows) <= _MOST_CURVES
+        if (is_long or (len(rows) == 1 and width > _WIDEST_LONE_ROW)) and not options.columns:
+            return replace(dialect, curves=0)
+        header = [*map(str, range(width))]
+        is_unclear = not (options.decimal or options.delimiter) and _may_be_decimals(lines)
+        return replace(dialect, header=header, may_be_decimals=is_unclear)
+    return None
+
+
+def only_numbers_columns(line: str, next_line: str) -> bool:
+    """Whether a first line is pandas' `,0,1` for columns without names, above fractions."""
+    numbers = re.findall(r"[^,;|\s]+", line)
+    is_numbering = bool(numbers) and numbers == [*map(str, range(len(numbers)))]
+    return is_numbering and (line[0] in ",;|\t" or "." in next_line)
+
+
+def _delimiters(first_line: str, options: ReadOptions) -> list[str]:
+    """A comma comes last, as beside another delimiter it marks decimals."""
+    if options.delimiter:
+        return [options.delimiter]
+    possible = [each for each in DELIMITERS if each != options.decimal]
+    has_commas = bool(re.search(r",\s|\.\S*,", first_line.strip()))
+    possible.sort(key=lambda each: each == (SPACES if has_commas else ","))
+    present = [each for each in possible if each in first_line.strip()]
+    return present or [";" if options.decimal == "," else ","]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = split(line, delimiter)
+    return cells[:-1] if len(cells) > 1 and not cells[-1].strip() else cells
+
+
+def _is_numeric(row: Sequence[str], delimiter: str) -> bool:
+    """A label or a date may stand among the numbers, but not in a line that could be prose."""
+    cells = [cell.strip() for cell in row[:_CELLS_OF_EVIDENCE] if cell.strip() not in EMPTY]
+    words = [cell for cell in cells if not holds_number(cell)]
+    if words and (delimiter == SPACES or not all(map(_WORD_OR_DATE.fullmatch, words))):
+        return False
+    return 2 * len(words) < len(cells)
+
+
+def _may_be_decimals(lines: Sequence[str]) -> bool:
+    pairs = [_WHOLE_PAIR.fullmatch(line) for line in lines]
+    firsts = [int(pair[1]) for pair in pairs if pair]
+    return 2 * len(firsts) > len(lines) and not all(a < b for a, b in pairwise(firsts))
+
+
+def curves_of_lines(content: str, dialect: CsvDialect) -> tuple[Table, CsvDialect]:
+    """Each line's values below one another, in a column of their own and beside their places."""
+    tables, count = [Table({}, 0, has_header=False)], dialect.curves or 0
+    for line in content.splitlines():
+        if line.strip()[:1] in ("", "#"):
+            continue
+        if count == _MOST_CURVES:
+            raise NotALogError("it has many long rows and no names, as a matrix does", remedy="")
+        values = Column.of(_cells(line, dialect.delimiter), dialect.decimal)
+        columns = {"step": Column.of(np.arange(values.length)), str(count): values}
+        tables.append(Table(columns, values.length))
+        count += 1
+    return join_tables(tables), replace(dialect, curves=count)

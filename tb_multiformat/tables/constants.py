@@ -1,0 +1,43 @@
+"""A column that has one value throughout a run is one of its settings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.run import Hparam
+from tb_multiformat.model.series import Series
+from tb_multiformat.tables.scores import names_a_score
+from tb_multiformat.tables.sweeps import whole
+from tb_multiformat.tables.vocabulary import has_role, is_unnamed
+
+
+def constant_columns(
+    series: Mapping[str, Series], columns: Mapping[str, str], words: Mapping[str, str]
+) -> dict[str, float | str]:
+    """`columns` has each tag's column, and `words` the text columns that have just one word.
+
+    A sample holds the least and the greatest point, so this is exact for the whole run.
+    """
+    values: dict[str, set[float]] = {}
+    for tag, each in series.items():
+        first = each.values.item(0)
+        is_constant = each.count > 1 and first == each.values.item(-1)
+        is_constant = is_constant and bool((each.values == first).all())
+        values.setdefault(columns[tag], set()).add(first if is_constant else math.inf)
+    numbers = {name: min(seen) for name, seen in values.items() if len(seen) == 1}
+    found: dict[str, float | str] = {
+        **{name: n for name, n in numbers.items() if math.isfinite(n)},
+        **words,
+    }
+    # A score that has not moved yet is still a score, and the first epoch is no setting.
+    return {
+        name: cell
+        for name, cell in found.items()
+        if not (names_a_score(name) or has_role(name) or is_unnamed(name)) or name.lower() == "seed"
+    }
+
+
+def as_hparams(cells: Mapping[str, float | str]) -> dict[str, Hparam]:
+    return flatten_hparams({name.replace("/", "."): whole(cell) for name, cell in cells.items()})

@@ -1,0 +1,188 @@
+"""Ranks the columns that could be the step: by how their values run, and then by their names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tb_multiformat.model.column import Column
+from tb_multiformat.model.series import Floats
+from tb_multiformat.model.table import Table
+from tb_multiformat.tables import steps
+from tb_multiformat.tables.scores import names_a_score
+from tb_multiformat.tables.times import looks_like_time
+from tb_multiformat.tables.vocabulary import (
+    COUNTERS,
+    counter_of,
+    hints_at_counter,
+    hints_at_epoch,
+    is_unnamed,
+    names_a_key,
+    names_a_setting,
+    plain,
+)
+
+_OUT_OF = re.compile(r"\[?\s*(\d{1,15})\s*/\s*(\d{1,15})\s*\]?")
+_NEARLY_ALWAYS = 0.9
+_ROWS_BEYOND_CHANCE = 8
+"""A count of correct answers may well rise for fewer rows than this."""
+_STRONG = 2
+"""The weight that a name or an even stride gives."""
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A column that could be the step, and why."""
+
+    columns: tuple[str, ...]
+    """Usually one; `train/step` and `val/step` stand in for each other."""
+    reason: str
+    is_familiar: bool = True
+    weight: int = 0
+    """How much speaks for one that is not familiar."""
+
+    @property
+    def name(self) -> str:
+        return self.columns[0]
+
+    @property
+    def is_strong(self) -> bool:
+        return self.is_familiar or self.weight >= _STRONG
+
+
+def counts_out_of(table: Table) -> frozenset[str]:
+    """The columns that are written as `5/20`, with totals that stay put while the counts move."""
+    found = set()
+    for name, column in table.columns.items():
+        if column.balance < 0 and _OUT_OF.fullmatch(column.words[0]):
+            cells = [match.groups() for match in map(_OUT_OF.fullmatch, column.words) if match]
+            is_named = counter_of(name) or hints_at_counter(name)
+            totals = {total for _, total in cells}
+            if 2 * len(cells) > len(column.words) and (is_named or 2 * len(totals) <= len(cells)):
+                found.add(name)
+    return frozenset(found)
+
+
+def without_totals(table: Table, names: Iterable[str]) -> Table:
+    """In the named columns, `5/20` becomes 5."""
+    changed = {}
+    for name in names:
+        if (column := table.column(name)).codes is not None:
+            counts = [int(m[1]) if (m := _OUT_OF.fullmatch(w)) else None for w in column.words]
+            changed[name] = column.with_numbers_for_words(counts)
+    return replace(table, columns={**table.columns, **changed}) if changed else table
+
+
+def rank_counters(table: Table) -> Iterator[Counter]:
+    """The best first. Most logs need only the first, so the others are weighed on demand."""
+    named = [name for name in table.columns if counter_of(name)]
+    named.sort(key=lambda name: (COUNTERS.index(counter_of(name) or ""), "/" in name))
+    whole = [name for name in named if steps.can_count(table.columns[name])]
+    moving = [name for name in whole if not steps.is_constant(table.columns[name])]
+    for name in moving:
+        if not _lags_behind_epochs(table, name):
+            kind = counter_of(name)
+            twins = (n for n in whole if n != name and counter_of(n) == kind)
+            stand_ins = () if table.columns[name].is_all_numbers else twins
+            yield Counter((name, *stand_ins), "whole numbers under a step's name")
+    others = unfamiliar_counters(table)
+    yield from (each for each in others if each.is_strong)
+    first = next(iter(table.columns))
+    has_index = is_unnamed(first) and steps.can_count(table.columns[first])
+    if has_index and not moving and not steps.is_constant(table.columns[first]):
+        yield Counter((first,), "an unnamed first column of whole numbers, as pandas writes")
+    yield from (each for each in others if not each.is_strong)
+    if not moving and (last := whole[:1] or [first] * has_index):
+        yield Counter(tuple(last), "the only column with a step's name, though it has one value")
+
+
+def _lags_behind_epochs(table: Table, name: str) -> bool:
+    """A step rises at least once an epoch. A batch size or an episode's length does not."""
+    own = table.columns[name].numbers
+    if (own[1:] > own[:-1]).all() or counter_of(name) == "epoch":
+        return False
+    for other in filter(hints_at_epoch, table.columns):
+        if other != name and steps.can_count(column := table.columns[other]):
+            both = ~np.isnan(own) & ~np.isnan(column.numbers)
+            changes = np.diff(column.numbers[both])
+            rises = np.count_nonzero(np.diff(own[both]) > 0)
+            if keeps_rising(changes) and rises < _NEARLY_ALWAYS * np.count_nonzero(changes > 0):
+                return True
+    return False
+
+
+def unfamiliar_counters(table: Table) -> list[Counter]:
+    """The columns of whole numbers that keep rising, the best first."""
+    numeric = [name for name, column in table.columns.items() if column.balance > 0]
+    found = []
+    for name in numeric if len(numeric) > 1 else ():
+        column = table.columns[name]
+        is_placed = table.has_header or name == numeric[0]
+        if counter_of(name) or is_unnamed(name) or not (is_placed and steps.is_whole(column)):
+            continue
+        if counter := _weigh(name, column, is_first=name == numeric[0]):
+            found.append(replace(counter, columns=(name, *_stand_ins(table, name))))
+    found.sort(key=lambda each: (-each.weight, -len(table.columns[each.name].values)))
+    spoken_for = {name for each in found for name in each.columns[1:]}
+    return [each for each in found if each.name not in spoken_for]
+
+
+def _weigh(name: str, column: Column, *, is_first: bool) -> Counter | None:
+    numbers = column.values[~np.isnan(column.values)]
+    changes = np.diff(numbers)
+    if not keeps_rising(changes) or numbers[-1] < 0 or _measures(name, numbers):
+        return None
+    is_named, is_even = hints_at_counter(name), _is_even(changes)
+    if not is_named:
+        is_steady = changes.all() and (is_first or len(numbers) >= _ROWS_BEYOND_CHANCE)
+        is_dense = 2 * len(numbers) > column.length
+        if not is_dense or not (is_steady or (is_even and (is_first or changes.all()))):
+            return None
+        if not is_first and len(numbers) < _ROWS_BEYOND_CHANCE and numbers[0] > changes.max():
+            return None
+    signs = {"in even strides": is_even, "under a counter's name": is_named, "first": is_first}
+    reason = ", ".join(["whole numbers that keep rising", *(s for s in signs if signs[s])])
+    return Counter((name,), reason, False, _STRONG * (is_named + is_even) + is_first)
+
+
+def _measures(name: str, numbers: Floats) -> bool:
+    """Whether the name or the size of the numbers shows them to be something else."""
+    if looks_like_time(name, numbers[0]) or names_a_key(name):
+        return True
+    return names_a_score(name) or (names_a_setting(name) and not hints_at_counter(name))
+
+
+def keeps_rising(changes: Floats) -> bool:
+    """Repeats are allowed, and so are the falls of a few resumes, or of even restarts."""
+    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    return bool(rises and (rises >= _NEARLY_ALWAYS * (rises + falls) or _is_even(changes)))
+
+
+def _is_even(changes: Floats) -> bool:
+    strides = np.sort(changes[changes != 0])
+    if len(strides) < 2 or (usual := strides[len(strides) // 2]) < 0:
+        return False
+    return bool(2 * np.count_nonzero(strides == usual) > len(strides))
+
+
+def _stand_ins(table: Table, name: str) -> Iterator[str]:
+    """`valid_num_updates` counts for the rows that lack `num_updates`."""
+    filled = table.columns[name].filled
+    for other, column in table.columns.items():
+        is_like = other != name and plain(other).endswith((f"_{plain(name)}", f"/{plain(name)}"))
+        if is_like and steps.can_count(column) and not (column.filled & filled).any():
+            yield other
+
+
+def passed_over(table: Table) -> str | None:
+    """A column that only rises and so could have counted, though too little speaks for it."""
+    for name, column in table.columns.items():
+        numbers = column.values
+        rises = len(numbers) > 2 and bool((numbers[1:] > numbers[:-1]).all())
+        is_other = names_a_score(name) or is_unnamed(name) or looks_like_time(name, numbers[0])
+        if rises and not is_other and len(table.columns) > 1 and steps.can_count(column):
+            return name
+    return None
