@@ -20,6 +20,7 @@ from tensorboard.backend.event_processing import (
 from tensorboard.compat.proto import summary_pb2, tensor_pb2, types_pb2
 from tensorboard.util import tensor_util
 
+from tb_multiformat.bridge.dropin.media import MediaUnderEvents, TypedMediaUnderEvents
 from tb_multiformat.bridge.events.loaders import events_at, tensor_events_at
 from tb_multiformat.bridge.internals import ScalarShortcut, set_loader
 from tb_multiformat.bridge.provider import sessions
@@ -101,6 +102,7 @@ class LogsUnderEvents:
             hparams = sessions.sessions_of({"": run}, {"": self._event_hparams()})[""].encode()
         is_same = run.series is self._view.run.series and hparams == self._view.hparams
         self._view = replace(self._view, run=run) if is_same else View(run, hparams)
+        self._events._show_media(run)
 
     def _event_hparams(self) -> dict[str, bytes]:
         described = dict(self.summary_metadata)
@@ -194,7 +196,9 @@ class LogsUnderEvents:
         return self._events.PluginAssets(plugin_name) if self._reads_events else []
 
 
-class EventAccumulator(LogsUnderEvents, ScalarShortcut, event_accumulator.EventAccumulator):
+class EventAccumulator(
+    LogsUnderEvents, TypedMediaUnderEvents, ScalarShortcut, event_accumulator.EventAccumulator
+):
     """TensorBoard's `EventAccumulator`, for a folder of logs and event files or for one log."""
 
     _tensor_event = event_accumulator.TensorEvent
@@ -211,7 +215,10 @@ class EventAccumulator(LogsUnderEvents, ScalarShortcut, event_accumulator.EventA
             path and os.fspath(path), size_guidance, compression_bps, purge_orphaned_data
         )
         set_loader(self, events_at(self.path))
-        self._begin({**event_accumulator.DEFAULT_SIZE_GUIDANCE, **(size_guidance or {})}[_SCALARS])
+        sizes = {**event_accumulator.DEFAULT_SIZE_GUIDANCE, **(size_guidance or {})}
+        self._basis_points = compression_bps
+        self._begin_media(sizes)
+        self._begin(sizes[_SCALARS])
 
     def Scalars(self, tag: str) -> list[Any]:
         if tag not in self._view.run.series or tag not in self._log_tags():
@@ -219,7 +226,9 @@ class EventAccumulator(LogsUnderEvents, ScalarShortcut, event_accumulator.EventA
         return self._points(_SCALARS, tag, event_accumulator.ScalarEvent)
 
 
-class PluginEventAccumulator(LogsUnderEvents, plugin_event_accumulator.EventAccumulator):
+class PluginEventAccumulator(
+    LogsUnderEvents, MediaUnderEvents, plugin_event_accumulator.EventAccumulator
+):
     """TensorBoard's plugin `EventAccumulator`. Logged scalars are float64 tensors in it."""
 
     _tensor_event = plugin_event_accumulator.TensorEvent
@@ -245,13 +254,15 @@ class PluginEventAccumulator(LogsUnderEvents, plugin_event_accumulator.EventAccu
         loader = tensor_events_at(self.path, event_file_active_filter, detect_file_replacement)
         set_loader(self, loader)
         sizes = {**plugin_event_accumulator.DEFAULT_SIZE_GUIDANCE, **(size_guidance or {})}
+        self._begin_media({**sizes, **(tensor_size_guidance or {})})
         self._begin((tensor_size_guidance or {}).get(_SCALARS, sizes[self._scalar_kind]))
 
     def AllSummaryMetadata(self) -> dict[str, Any]:
         view, native = self._view, super().AllSummaryMetadata()
         described = {tag: each for tag, each in native.items() if not self._replaces(tag)}
         ours = {tag: sessions.summary_metadata(c) for tag, c in (view.hparams or {}).items()}
-        return dict.fromkeys(view.run.series, _scalar_metadata()) | described | ours
+        logged = dict.fromkeys(view.run.series, _scalar_metadata()) | self._media_metadata()
+        return logged | described | ours
 
     def ActivePlugins(self) -> frozenset[str]:
         return frozenset(

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from tensorboard.data import provider
 
+from tb_multiformat.bridge.media.provider import EventsAndMedia
 from tb_multiformat.bridge.provider import custom_scalars, seeds, sessions
 from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_table
 from tb_multiformat.bridge.provider.mean_runs import MeanRuns
-from tb_multiformat.bridge.provider.renaming import ByRunAndTag, RenamingProvider, add_run
+from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.store.rows import nearest_row
 from tb_multiformat.store.store import Snapshot, Store
@@ -22,13 +23,13 @@ from tb_multiformat.store.store import Snapshot, Store
 _SCALARS = "scalars"
 
 
-class StoreProvider(RenamingProvider):
+class StoreProvider(EventsAndMedia):
     """Until the store has a run, or its settings ask for groups, it answers as `native` does."""
 
     def __init__(self, store: Store, native: provider.DataProvider) -> None:
-        super().__init__(native, lambda: self._snapshot().event_names)
+        super().__init__(native, self._snapshot)
         self._store = store
-        self._events = RenamingProvider(native, self._names)
+        self._events = EventsAndMedia(native, self._snapshot)
         self._scalars = Scalars(self._events)
         self._means = MeanRuns(self._events, self._scalars)
         self._layout = custom_scalars.Layout(self._scalars, self._means)
