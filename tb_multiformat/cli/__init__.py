@@ -12,6 +12,7 @@ from tb_multiformat import __version__
 from tb_multiformat.cli.cache import cache
 from tb_multiformat.cli.compare import compare
 from tb_multiformat.cli.export import export
+from tb_multiformat.cli.guild import guild
 from tb_multiformat.cli.inspect import inspect
 from tb_multiformat.cli.serve import serve
 from tb_multiformat.model.run import escape_controls
@@ -20,7 +21,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[inspect, compare, export, serve, cache],
+    commands=[inspect, compare, export, guild, serve, cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

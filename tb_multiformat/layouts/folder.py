@@ -93,6 +93,11 @@ class Folder:
         """An empty folder if there is none."""
         return self._at(self._locate(path), join(self.within, path))
 
+    def sibling(self, name: str) -> Folder:
+        """The folder of this name beside it; for `""`, the one that holds it."""
+        path = posixpath.join(posixpath.dirname(self.path), name).rstrip("/")
+        return self._at(path or "/", join(posixpath.dirname(self.within), name))
+
     def target_folder(self, link: str, levels_up: int) -> Folder:
         """The folder that lies `levels_up` above what a link points to."""
         path = self._dependencies.disk.resolve(self._locate(link))
@@ -112,6 +117,10 @@ class Folder:
     def size(self, path: str) -> int | None:
         stamp = self._dependencies.stamp(self._locate(path))
         return stamp.size if stamp else None
+
+    def modified(self, path: str) -> float | None:
+        stamp = self._dependencies.stamp(self._locate(path))
+        return stamp.modified if stamp else None
 
     def read(self, path: str, most: int | None = None) -> bytes:
         """The first `most` bytes, or a whole small file."""

@@ -10,16 +10,21 @@ from typing import BinaryIO
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.layouts.base import Claim, Layout, Log
+from tb_multiformat.layouts.final_scores import FinalScores
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model import limits
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import NotALogError
+from tb_multiformat.model.notice import NotALogError, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 
 _STATE = "trainer_state.json"
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
 _GLOBAL_STEP = re.compile(rb'"global_step":\s*(\d+)')
+_LOSS = re.compile(rb'"loss":\s*([^\s,}]+)[\s,}]')
+_ALL_RESULTS = "all_results.json"
+_EVALUATIONS = ("eval_results.json", "test_results.json", "predict_results.json")
+_OPTIONS = ReadOptions(conventional=True, step="step", labels=())
 _NOT_LOGS = re.compile(r"(.*_results|(.*_)?config|tokenizer|vocab|.*tokens.*|.*\.index)\.json")
 _HPARAMS = ("train_batch_size", "max_steps", "num_train_epochs")
 
@@ -41,7 +46,7 @@ class TrainerState(Format):
 
 
 class HuggingFace(Layout):
-    """An output folder and its checkpoints as one run, from the state that got furthest."""
+    """An output folder as one run: the newest job's furthest state, and its final scores."""
 
     name = "huggingface"
     rank = -30
@@ -53,10 +58,40 @@ class HuggingFace(Layout):
         if _STATE in folder.files:
             written = _GLOBAL_STEP.search(folder.read(_STATE, HEAD_BYTES))
             steps[_STATE] = int(written[1]) if written else -1
-        if not steps:
+        only_evaluated = _ALL_RESULTS in folder.files and not folder.files.isdisjoint(_EVALUATIONS)
+        if not (steps or only_evaluated):
             return None
-        # The top state can be stale; on a tie it wins, for it also has the closing totals.
-        newest = max(steps, key=lambda path: (steps[path], path == _STATE))
-        options = ReadOptions(conventional=True, step="step", labels=())
+        logs, step = [], 0
+        results = sorted(name for name in folder.files if name.endswith("_results.json"))
+        if steps:
+            state = _current_state(folder, steps)
+            logs, step = [Log(state, format=TrainerState(), options=_OPTIONS)], max(steps[state], 0)
+            if state != _STATE and _STATE in steps:  # An earlier job ended here, and left results.
+                saved = folder.modified(state) or 0.0
+                results = [name for name in results if (folder.modified(name) or 0.0) >= saved]
+        options = ReadOptions(conventional=True, first_row=step, drop=("epoch",))
+        logs += [Log(name, format=FinalScores(), options=options) for name in results]
         taken = {_STATE, *filter(_NOT_LOGS.fullmatch, folder.files), *(m[0] for m in checkpoints)}
-        return Claim(logs=[Log(newest, format=TrainerState(), options=options)], takes=taken)
+        return Claim(logs=logs, takes=taken)
+
+
+def _current_state(folder: Folder, steps: dict[str, int]) -> str:
+    """The furthest state that has the same history as the one written last.
+
+    Times alone would not do: copying a folder gives its files new ones, in any order.
+    """
+    # The top state can be stale; on a tie it wins, for it also has the closing totals.
+    furthest_first = sorted(steps, key=lambda path: (steps[path], path == _STATE), reverse=True)
+    latest = max(furthest_first, key=lambda path: folder.modified(path) or 0.0)
+    for path in furthest_first[: furthest_first.index(latest)]:
+        pairs = zip(_first_losses(folder, path), _first_losses(folder, latest), strict=False)
+        if all(theirs == ours for theirs, ours in pairs):
+            return path
+        cause = "is from an earlier job in the same folder, and the later job is shown"
+        remedy = "give each job its own output_dir"
+        folder.notice(path, Notice(cause, remedy, "guessed", kind="earlier-job"))
+    return latest
+
+
+def _first_losses(folder: Folder, state: str) -> list[bytes]:
+    return _LOSS.findall(folder.read(state, HEAD_BYTES))

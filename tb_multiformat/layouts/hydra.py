@@ -11,9 +11,15 @@ from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model import limits
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import UnreadableError, notice_of
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import Run, join
 
-_CONFIG = ".hydra/config.yaml"
+_LIKELY_SUBDIR = re.compile(r"(?i)hydra|conf|cfg")
+_MOST_SUBFOLDERS = 20
+_CONFIG = "config.yaml"
+_SAVED = frozenset({_CONFIG, "hydra.yaml", "overrides.yaml"})
+_IN_PLACE = ("", ".", "./")
+"""The values of `output_subdir` that mean the job's folder itself."""
+_MISSING = "???"
 _REFERENCE = re.compile(r"(?<!\\)\$\{\s*([^${}:]+?)\s*\}")
 _RESOLVER = re.compile(r"\$\{[^${}]*:")
 _CHOICE = re.compile(r"\+*([\w/]+)=([\w./-]+)")
@@ -22,28 +28,62 @@ Place = tuple[Any, ...]
 
 
 class Hydra(Layout):
-    """A folder with `.hydra/config.yaml`, which gives hparams to the logs in it."""
+    """A job's folder, whose saved config gives hparams to the logs in it."""
 
     name = "hydra"
     rank = -20
 
     def claim(self, folder: Folder) -> Claim | None:
-        if ".hydra" not in folder.folders or folder.size(_CONFIG) is None:
+        if (subdir := _output_subdir(folder)) is None:
             return None
-        config = folder.mapping(_CONFIG)
+        config = folder.mapping(path := join(subdir, _CONFIG))
         try:
             config = Interpolator(config).resolve(config, ())
         except UnreadableError as error:
-            folder.notice(_CONFIG, notice_of(error))
-        hparams = flatten_hparams(_group_choices(folder, config)) | flatten_hparams(config)
-        return Claim(
-            runs=[Run(hparams=hparams, status="unknown", id=folder.name)], takes={".hydra"}
-        )
+            folder.notice(path, notice_of(error))
+        settings = flatten_hparams(config)
+        choices = {
+            name if settings.get(name, choice) == choice else f"choices.{name}": choice
+            for name, choice in flatten_hparams(_group_choices(folder, subdir, config)).items()
+        }
+        run = Run(hparams=choices | settings, status="unknown", id=folder.name)
+        return Claim(runs=[run], takes={subdir} if subdir else _SAVED)
 
 
-def _group_choices(folder: Folder, config: dict[Any, Any]) -> dict[str, str]:
+def _output_subdir(folder: Folder) -> str | None:
+    """Where in this folder Hydra saved a job's config, if it did."""
+    if ".hydra" in folder.folders and folder.size(f".hydra/{_CONFIG}") is not None:
+        return ".hydra"
+    if folder.files >= _SAVED and _setting(folder, "", "output_subdir") in _IN_PLACE:
+        return ""
+    if len(folder.folders) > _MOST_SUBFOLDERS:
+        return None
+    # A look into each subfolder of a logdir would slow every scan. By default a job has a log.
+    has_log = bool(folder.folders) and any(name.endswith(".log") for name in folder.files)
+    likely = (name for name in sorted(folder.folders) if has_log or _LIKELY_SUBDIR.search(name))
+    return next((name for name in likely if _is_output_subdir(folder, name)), None)
+
+
+def _is_output_subdir(folder: Folder, name: str) -> bool:
+    """A project's own `conf` folder has no record of overrides."""
+    is_saved = folder.size(f"{name}/overrides.yaml") and folder.size(f"{name}/{_CONFIG}")
+    return bool(is_saved) and _setting(folder, name, "output_subdir") not in (None, *_IN_PLACE)
+
+
+def _setting(folder: Folder, subdir: str, *keys: str) -> Any:
+    """One of Hydra's own settings, or None."""
+    value: Any = folder.mapping(join(subdir, "hydra.yaml"))
+    for key in ("hydra", *keys):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _group_choices(folder: Folder, subdir: str, config: dict[Any, Any]) -> dict[str, Any]:
     """`model=resnet` picks a file, whose name the config does not keep."""
-    overrides = folder.document(".hydra/overrides.yaml")
+    if isinstance(choices := _setting(folder, subdir, "runtime", "choices"), dict):
+        return {group: c for group, c in choices.items() if not str(group).startswith("hydra/")}
+    # Hydra 1.0 records only what was chosen on the command line.
+    overrides = folder.document(join(subdir, "overrides.yaml"))
     matches = map(_CHOICE.fullmatch, map(str, overrides if isinstance(overrides, list) else []))
     return {m[1]: m[2] for m in matches if m and isinstance(config.get(m[1].split("/")[0]), dict)}
 
@@ -71,6 +111,8 @@ class Interpolator:
                 return {key: self.resolve(item, (*place, key)) for key, item in value.items()}
             if isinstance(value, list):
                 return [self.resolve(item, (*place, at)) for at, item in enumerate(value)]
+            if isinstance(value, str) and value == _MISSING:
+                return None
             return self._text(value, place) if isinstance(value, str) and "${" in value else value
         finally:
             self._open.pop()

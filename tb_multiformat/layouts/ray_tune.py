@@ -14,12 +14,10 @@ from tb_multiformat.model.run import Run
 
 _PLUMBING = re.compile(r"(experiment_state|basic-variant-state|search_gen_state)-.*\.json")
 _STEP = "training_iteration"
-_OPTIONS = ReadOptions(
-    conventional=True,
-    step=_STEP,
-    labels=(),
-    drop=("config", "config/*", "pid", "trial_id", "experiment_tag", "date", "*_since_restore"),
-)
+_NO_METRICS = ("config", "config/*", "pid", "trial_id", "experiment_tag", "date", "*_since_restore")
+_SAMPLES = ("hist_stats/*", "*/hist_stats/*")
+"""RLlib lists the latest episodes there. A place in such a list is no curve."""
+_OPTIONS = ReadOptions(conventional=True, step=_STEP, labels=(), drop=(*_NO_METRICS, *_SAMPLES))
 
 
 class RayTune(Layout):

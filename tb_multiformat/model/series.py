@@ -48,6 +48,11 @@ class Series:
         return len(self.steps) + self.omitted
 
     @property
+    def is_lone_score(self) -> bool:
+        """One value with no step of its own, such as a final score."""
+        return self.fills_only and self.count == 1
+
+    @property
     def times(self) -> Floats:
         return np.broadcast_to(self.wall_times, self.steps.shape)
 

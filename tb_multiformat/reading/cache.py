@@ -41,7 +41,7 @@ def cache_folder(choice: str | None = None) -> Path | None:
 
 
 @cache
-def _code_version() -> bytes:
+def code_version() -> bytes:
     """Any change to the package outdates every entry, whether or not a version was raised."""
     digest = hashlib.blake2b(repr((time.tzname, time.timezone)).encode())  # For zoneless dates.
     for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
@@ -128,5 +128,5 @@ class Cache:
                 Path(path).unlink(missing_ok=True)
 
     def _path(self, key: str) -> str:
-        name = hashlib.blake2b(key.encode(), digest_size=20, key=_code_version()).hexdigest()
+        name = hashlib.blake2b(key.encode(), digest_size=20, key=code_version()).hexdigest()
         return f"{self.folder}/{name}{_SUFFIX}"

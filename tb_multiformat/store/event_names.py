@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tb_multiformat.model.run import ancestors, as_path, join
+from tb_multiformat.model.run import Run, ancestors, as_path, join
 from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
 
 
@@ -16,6 +18,8 @@ class EventNames:
     exact: dict[str, str | None] = field(default_factory=dict)
     below: dict[str, str | None] = field(default_factory=dict)
     """For a folder and everything under it. The nearest applies."""
+    runs: Mapping[str, Run] = field(default_factory=dict)
+    """What the logs hold."""
 
     def rename(self, native: str) -> str | None:
         if is_export(native):
@@ -51,6 +55,34 @@ class EventNames:
     def precedence(self, native: str) -> int:
         """A run's own event files beat those that it adopts, which come from its console."""
         return -len(native)
+
+    def outranked(self, native: str) -> Collection[str]:
+        """The tags of adopted event files that the adopting job's logs have too."""
+        name = self.exact.get(as_path(native))
+        return () if name is None else self._logged_tags.get(as_path(name), ())
+
+    @cached_property
+    def _logged_tags(self) -> dict[str, set[str]]:
+        jobs: dict[str, dict[str, Run]] = {as_path(n): {} for n in self.exact.values() if n}
+        for name, run in self.runs.items():
+            path = as_path(name)
+            job = next((each for each in (path, *ancestors(path)) if each in jobs), None)
+            if job is not None:
+                jobs[job][path] = run
+        return {job: logged_tags(runs.get(job), runs.values()) for job, runs in jobs.items()}
+
+
+def logged_tags(own: Run | None, runs: Collection[Run]) -> set[str]:
+    """The tags for which a job's logs beat what it printed. `runs` are `own` and those below it.
+
+    Where two runs below have a tag, neither is the printed one. A lone score is no curve.
+    """
+
+    def curves(run: Run) -> list[str]:
+        return [tag for tag, series in run.series.items() if not series.is_lone_score]
+
+    counts = Counter(tag for run in runs for tag in curves(run))
+    return {tag for tag, count in counts.items() if count == 1}.union(curves(own) if own else ())
 
 
 def is_export(native: str) -> bool:

@@ -210,7 +210,7 @@ class Store:
         self.snapshot = Snapshot(
             runs=runs,
             notices=notices,
-            event_names=self._event_names,
+            event_names=replace(self._event_names, runs=runs),
             logdirs=self._views,
         )
         for notice in notices if self._warns else ():

@@ -2,14 +2,17 @@
 
 import csv
 import io
+import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.logs import command, write
+from tests.support.logs import COMMAND, append, command, eventually, tree, write
 from tools.board import Board
 
 pytestmark = pytest.mark.guild
@@ -30,9 +33,16 @@ with open("metrics.csv", "w") as log:
     log.write("epoch,score\\n")
     for epoch in range(3):
         log.write(f"{epoch},{lr * depth * epoch}\\n")
+print("score: -1")
 if lr > 0.3:
     print(f"printed: {depth}")
 assert lr * depth < 1
+""",
+    "endless.py": """
+import time
+with open("metrics.csv", "w") as log:
+    log.write("epoch,score\\n7,0.125\\n")
+time.sleep(100)
 """,
     "evaluate.py": """open("results.json", "w").write('{"accuracy": 0.75}')""",
 }
@@ -58,6 +68,15 @@ def guild(home, *arguments, **options):
     return subprocess.check_output([GUILD, *arguments], env=env, text=True, **options)
 
 
+def our_guild(home, *arguments):
+    env = {**os.environ, **environment(home)}
+    return subprocess.check_output([COMMAND, "guild", *arguments], env=env, text=True)
+
+
+def compared(program, home, *arguments):
+    return list(csv.DictReader(io.StringIO(program(home, "compare", *arguments, "--csv", "-"))))
+
+
 def assert_grid(board):
     def rows(operation):
         return [
@@ -80,7 +99,9 @@ def assert_grid(board):
     (evaluation,) = rows("evaluate")
     assert evaluation["metrics"].keys() - {"time"} == {"accuracy"}
     upstream = evaluation["hparams"]["operation:train"]
-    assert any(name.startswith(upstream[:8]) for name in board.sessions())
+    (trained,) = (row for name, row in board.sessions().items() if name.startswith(upstream[:8]))
+    for flag in ("lr", "depth"):
+        assert evaluation["hparams"][f"train.{flag}"] == trained["hparams"][flag]
     assert len(board.sessions()) == len(board.get("/data/runs")) == 5
 
 
@@ -94,18 +115,52 @@ def test_guild_tensorboard(home):
         assert_grid(board)
 
 
-def test_guild_sees_csv_metrics_after_an_export_in_place(home):
-    def scores():
-        table = guild(home, "compare", "-Fo", "train", "-cc", "score", "--csv", "-")
-        return sorted(float(row["score"] or 0) for row in csv.DictReader(io.StringIO(table)))
+def test_our_guild_command_sees_the_logs_and_leaves_plain_guild_as_it_was(home):
+    before = tree(home / "runs")
+    rows = compared(our_guild, home, "-Fo", "train")
+    scores = {(float(row["lr"]), int(row["depth"])): float(row["score"]) for row in rows}
+    assert scores == {(lr, depth): 2 * lr * depth for lr, depth in TRIALS}
+    best = our_guild(home, "select", "--max", "score").strip()
+    info = json.loads(our_guild(home, "runs", "info", best, "--json"))
+    assert info["scalars"] == {"score": [2, 2], "printed": [2, 0]}
+    assert {row["score"] for row in compared(guild, home, "-Fo", "train")} == {"-1.0"}
+    assert tree(home / "runs") == before
 
-    assert scores() == [0, 0, 0, 0]
+
+def test_our_guild_command_follows_a_job_that_runs_and_is_killed(tmp_path):
+    def shown():
+        (row,) = compared(our_guild, home)
+        return row["status"], row.get("step"), row.get("score")
+
+    home, project = tmp_path / ".guild", write(tmp_path / "project", PROJECT)
+    home.mkdir()
+    env = {**os.environ, **environment(home)}
+    job = subprocess.Popen(
+        [GUILD, "run", "-y", "endless.py"], cwd=project, env=env, start_new_session=True
+    )
+    try:
+        eventually(lambda: any(log.stat().st_size for log in home.glob("runs/*/metrics.csv")), 60)
+        assert shown() == ("running", "7", "0.125")
+        (log,) = home.glob("runs/*/metrics.csv")
+        append(log, "8,0.25\n")
+    finally:
+        os.killpg(job.pid, signal.SIGKILL)
+        job.wait()
+    assert shown()[1:] == ("8", "0.25")
+    log.unlink()
+    assert shown()[1:] == (None, None)
+
+
+def test_guild_sees_csv_metrics_after_an_export_in_place(home, tmp_path):
+    def evaluation():
+        (row,) = compared(guild, home, "-Fo", "evaluate")
+        return {name: row[name] for name in list(row)[list(row).index("step") :]}
+
+    home = shutil.copytree(home, tmp_path / ".guild", symlinks=True)
+    (log,) = home.glob("runs/*/results.json")
+    write(log.parent, {"log.csv": "step,f1\n4,0.25\n5,0.5\n"})
     assert command("export", home, "--in-place").returncode == 0
-    assert scores() == [0.5, 1, 1, 2]
-    log = home / "runs" / guild(home, "select", "--max", "score").strip() / "metrics.csv"
-    original = log.read_text()
-    assert original.endswith("2,2.0\n")
-    log.write_text(original.replace("2,2.0", "2,3.0"))  # An export of the same size.
+    assert evaluation() == {"step": "5", "accuracy": "0.75", "f1": "0.5"}
+    log.write_text(log.read_text().replace("75", "25"))  # An export of the same size.
     command("export", home, "--in-place")
-    assert scores() == [0.5, 1, 1, 3]
-    log.write_text(original)
+    assert evaluation()["accuracy"] == "0.25"

@@ -55,7 +55,8 @@ def _events(
     yield event_pb2.Event(wall_time=start, file_version="brain.Event:2")
     for tag, content in hparams.items():
         event = event_pb2.Event(wall_time=start)
-        placeholder = tensor_util.make_tensor_proto(np.zeros((), np.float32))
+        # Guild takes any tensor that holds one float for a scalar.
+        placeholder = tensor_util.make_tensor_proto(np.zeros(0, np.float32))
         event.summary.value.add(
             tag=tag, metadata=sessions.summary_metadata(content), tensor=placeholder
         )

@@ -6,8 +6,11 @@ import errno
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from tb_multiformat.bridge.export.event_writer import FILE_PATTERN, write_events
 from tb_multiformat.bridge.provider import sessions
@@ -57,8 +60,17 @@ def exports_in_place(whole: WholeRuns) -> list[Export]:
     own_names = {folder: as_path(full_name(None, name)) for folder, name in named}
     table = build_table(snapshot.runs, {}, {}).hparam_tags
     exports = []
+    last_steps: dict[str, int] = {}
+    for run in whole.runs.values():
+        steps = (series.steps.item(-1) for series in run.series.values())
+        last_steps[run.folder] = max([last_steps.get(run.folder, 0), *steps])
     for name, run in snapshot.runs.items():
-        series = {tag: s for tag, s in run.series.items() if whole.runs[name].series[tag] is s}
+        series = {
+            # Guild's `step` column is the last step of whichever tag sorts first.
+            tag: replace(s, steps=np.array([last_steps[run.folder]])) if s.is_lone_score else s
+            for tag, s in run.series.items()
+            if whole.runs[name].series[tag] is s
+        }
         if series:
             below = f"{as_path(name)}/".removeprefix(f"{own_names[run.folder]}/").strip("/")
             hparams = {t: c for t, c in table.get(name, {}).items() if t != sessions.EXPERIMENT_TAG}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partialmethod
 from typing import Any, Protocol
 
@@ -26,6 +26,9 @@ class Names(Protocol):
 
     def precedence(self, native: str) -> int:
         """Where runs that get one name have the same tag, the highest wins."""
+
+    def outranked(self, native: str) -> Collection[str]:
+        """The run's scalars that are left out, because a log gives them better."""
 
 
 class RenamingProvider(provider.DataProvider):
@@ -52,6 +55,8 @@ class RenamingProvider(provider.DataProvider):
         for native, tags in found.items():
             if (name := names.rename(native)) is None:
                 continue
+            if method.endswith("_scalars") and (outranked := names.outranked(native)):
+                tags = {tag: each for tag, each in tags.items() if tag not in outranked}
             rival = winners.setdefault(name, native)
             if names.precedence(native) >= names.precedence(rival):
                 renamed[name], winners[name] = {**renamed.get(name, {}), **tags}, native

@@ -10,7 +10,7 @@ import logging
 import os
 import posixpath
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,9 @@ class _LinkNames:
 
     def precedence(self, native: str) -> int:
         return 0
+
+    def outranked(self, native: str) -> Collection[str]:
+        return ()
 
     def _links_of(self, name: str) -> list[tuple[int, str]]:
         prefixes = enumerate(self._prefixes)
