@@ -35,7 +35,7 @@ class ReadContext:
     screen: Callable[[Table], None] = _accept
     """Raises `NotALogError` for the first rows of a data set, which spares reading the rest."""
     open_companion: Callable[[str], BinaryIO] = _no_companion
-    """Opens the file whose name is this one's plus a suffix from `Format.companions`."""
+    """Opens one of `Format.companions`."""
     local_path: str | None = None
 
 
@@ -51,8 +51,8 @@ class Format(abc.ABC):
     """Raise it when the same bytes give other tables, so that cached answers are discarded."""
     is_text: ClassVar[bool] = False
     """The file may be gzipped or in a declared encoding; `read` gets plain UTF-8 either way."""
-    companions: ClassVar[tuple[str, ...]] = ()
-    """Suffixes of neighbouring files that hold part of the data, such as SQLite's `-wal`."""
+    companions: tuple[str, ...] = ()
+    """Files that hold part of the data: a suffix such as SQLite's `-wal`, or a path from `../`."""
     grows_in_place: ClassVar[bool] = False
     """`read` copes with a writer at work. Otherwise a file that changed meanwhile is read anew."""
     needs_worker: ClassVar[bool] = False

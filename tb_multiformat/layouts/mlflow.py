@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 from tb_multiformat.formats.base import ReadContext
-from tb_multiformat.formats.resumable import Curves, ResumableFormat, series_of
+from tb_multiformat.formats.resumable import Curves, LinesSoFar, ResumableFormat, series_of
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
-from tb_multiformat.model import limits
+from tb_multiformat.layouts.mlflow_metrics import Dataset, Metrics
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import Notice, tally
+from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run, Status, printable
 
-_BLOCK_BYTES = 1 << 20
 _RUN_OR_MODEL_ID = re.compile(r"(m-|tr-)?[0-9a-f]{32}")
 _STATUSES: dict[object, Status] = {1: "running", 3: "success", 4: "failure"}
 
@@ -34,60 +33,44 @@ def seconds(milliseconds: object) -> float | None:
 
 
 @dataclass
-class LinesSoFar:
+class MetricSoFar:
     """How far a metric's file has been read."""
 
-    offset: int = 0
-    lines: int = 0
-    notices: list[Notice] = field(default_factory=list)
+    lines: LinesSoFar = field(default_factory=LinesSoFar)
+    metrics: Metrics = field(default_factory=Metrics)
 
 
-class Metric(ResumableFormat[LinesSoFar]):
-    """Lines of `milliseconds value step`. Steps may come in any order: a fall is no resume."""
+class Metric(ResumableFormat[MetricSoFar]):
+    """Lines of `milliseconds value step`, and perhaps a data set's name and digest.
+
+    Steps may come in any order: a fall is no resume.
+    """
 
     name = "mlflow"
 
     def read_on(
-        self, file: BinaryIO, context: ReadContext, bookmark: LinesSoFar | None, curves: Curves
-    ) -> tuple[list[Run | Notice], LinesSoFar]:
-        so_far, tag = bookmark or LinesSoFar(), printable(context.options.tag or "")
-        file.seek(so_far.offset)
-        for lines in _finished_lines(file):
-            if points := list(_points(lines, so_far.lines + 1, so_far.notices)):
-                curves.add("", tag, series_of(points))
-            so_far.offset += sum(map(len, lines))
-            so_far.lines += len(lines)
-            so_far.notices = tally(so_far.notices)
-        runs = [Run(series=series)] if (series := curves.of("")) else []
-        found: list[Run | Notice] = [*runs, *so_far.notices]
-        if so_far.offset < context.size:  # MLflow ends each line as it writes it.
-            cause = "the last line is unfinished, and is not shown"
-            found.append(Notice(cause, line=so_far.lines + 1, kind="unfinished-line"))
-        return found, so_far
+        self, file: BinaryIO, context: ReadContext, bookmark: MetricSoFar | None, curves: Curves
+    ) -> tuple[list[Run | Notice], MetricSoFar]:
+        so_far, key = bookmark or MetricSoFar(), printable(context.options.tag or "")
+        points: defaultdict[bytes, list[tuple[int, float, float]]] = defaultdict(list)
+
+        def take(line: bytes) -> None:
+            fields = line.split(maxsplit=3)
+            step = int(fields[2]) if len(fields) > 2 else 0
+            point = step, float(fields[1]), int(fields[0]) / 1e3
+            points[fields[3] if len(fields) > 3 else b""].append(point)
+
+        for _ in so_far.lines.read_on(file, take, "a time, a value and a step"):
+            for dataset, its_points in points.items():
+                so_far.metrics.add("", _dataset(dataset), key, series_of(its_points), curves)
+            points.clear()
+        runs = [Run(series=series)] if (series := so_far.metrics.series("", curves)) else []
+        return [*runs, *so_far.lines.notices(context.size)], so_far
 
 
-def _finished_lines(file: BinaryIO) -> Iterator[list[bytes]]:
-    while block := file.read(_BLOCK_BYTES):
-        rest = b"" if block.endswith(b"\n") else file.readline(limits.LINE_BYTES.most + 1)
-        limits.LINE_BYTES.enforce(len(rest))
-        lines = io.BytesIO(block + rest).readlines()
-        if not lines[-1].endswith(b"\n"):
-            yield lines[:-1]
-            return
-        yield lines
-
-
-def _points(
-    lines: list[bytes], first: int, notices: list[Notice]
-) -> Iterator[tuple[int, float, float]]:
-    for number, line in enumerate(lines, first):
-        try:
-            if fields := line.split():
-                step = int(fields[2]) if len(fields) > 2 else 0
-                yield step, float(fields[1]), int(fields[0]) / 1e3
-        except (ValueError, IndexError, OverflowError):
-            cause = "skipped a line that is not a time, a value and a step"
-            notices.append(Notice(cause, line=number, kind="bad-line"))
+def _dataset(fields: bytes) -> Dataset:
+    """Its name may hold spaces."""
+    return Dataset(*fields.decode("utf-8", "replace").rsplit(maxsplit=1))
 
 
 class MLflow(Layout):

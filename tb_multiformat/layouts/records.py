@@ -1,7 +1,8 @@
-"""For trackers whose history is a record a step, with the step and time kept apart from it."""
+"""For trackers that log records of named values, with the step and time kept apart from them."""
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ import numpy as np
 
 from tb_multiformat.formats.resumable import Curves
 from tb_multiformat.model.notice import Notice, tally
+from tb_multiformat.model.run import printable
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.tables import cleaning
@@ -28,6 +30,15 @@ def without_media(record: Mapping[str, Any], notices: list[Notice]) -> dict[str,
     return {name: value for name, value in flat.items() if not name.startswith(media)}
 
 
+def scores(record: Mapping[str, Any], step: int, time: float) -> dict[str, Series]:
+    """Each number among a run's final results, as a series of one point."""
+    return {
+        printable(tag): Series(np.array([step]), np.array([float(value)]), time, fills_only=True)
+        for tag, value in flatten_record(record).items()
+        if isinstance(value, float) or (isinstance(value, int) and abs(value) <= sys.float_info.max)
+    }
+
+
 @dataclass
 class History:
     """Turns records into points a batch at a time, with the same result for any batches."""
@@ -38,12 +49,9 @@ class History:
 
     def add(
         self, run: str, rows: Sequence[tuple[int, float, Mapping[str, Any]]], curves: Curves
-    ) -> None:
-        """Rows of step, time and record. Keys that start with an underscore are bookkeeping."""
-        records = [
-            without_media({k: v for k, v in record.items() if not k.startswith("_")}, self.notices)
-            for _, _, record in rows
-        ]
+    ) -> Table:
+        """Takes rows of step, time and record. Gives the records as they were understood."""
+        records = [without_media(record, self.notices) for _, _, record in rows]
         table, found = cleaning.read_text_cells(Table.of_records(records))
         # The settings that these remedies name apply to tables, and not to a tracker's records.
         self.notices = tally([*self.notices, *(replace(each, remedy="") for each in found)])
@@ -53,6 +61,7 @@ class History:
             self.balances[run, tag] += column.balance
             if (logged := column.number_mask).any():
                 curves.add(run, tag, Series(steps[logged], column.numbers[logged], times[logged]))
+        return table
 
     def series(self, run: str, curves: Curves) -> dict[str, Series]:
         """A key that mostly holds text is no metric."""

@@ -10,14 +10,17 @@ import numpy as np
 
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import Format, ReadContext
+from tb_multiformat.formats.resumable import WRONG_SHAPE
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
-from tb_multiformat.layouts.plain import read_hparams
+from tb_multiformat.layouts.records import scores
 from tb_multiformat.model import limits
 from tb_multiformat.model.column import Column
-from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.run import Run, Status, printable, status_named
+from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.notice import Notice, UnreadableError, notice_of
+from tb_multiformat.model.run import Hparam, Run, Status, printable, status_named
 from tb_multiformat.model.series import Series
+from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.times import utc_seconds
 
 _OWN_FILES = frozenset({"run.json", "config.json", "info.json", "metrics.json", "cout.txt"})
@@ -33,11 +36,9 @@ class Metrics(Format):
     def read(self, file: BinaryIO, context: ReadContext) -> Iterable[Run | Notice]:
         limits.DOCUMENT_BYTES.enforce(context.size)
         series = {}
-        for name, logged in documents.parse(file.read(), ".json").items():
-            # A NumPy number is saved as an object around its value.
-            values = Column.of(
-                [v.get("value") if isinstance(v, dict) else v for v in logged["values"]]
-            )
+        for name, saved in documents.parse(file.read(), ".json").items():
+            logged = _plain(saved)
+            values = Column.of(logged["values"])
             kept = values.number_mask
             times = np.array(
                 [utc_seconds(text) or context.modified for text in logged["timestamps"]]
@@ -63,11 +64,11 @@ class Sacred(Layout):
         record = folder.mapping("run.json")
         if "experiment" not in record and "cout.txt" not in folder.files:
             return None
-        result, stopped = record.get("result"), utc_seconds(record.get("stop_time"))
-        scores = [result] if isinstance(result, int | float) and stopped is not None else []
+        stopped = utc_seconds(record.get("stop_time"))
+        results = {} if stopped is None else {"result": _numbered(_plain(record.get("result")))}
         run = Run(
-            series={"result": Series.of([0], scores, stopped or 0.0)} if scores else {},
-            hparams=read_hparams(folder, "config.json"),
+            series=scores(results, 0, stopped or 0.0),
+            hparams=_hparams(folder),
             status=_status(folder, record),
             start_time=utc_seconds(record.get("start_time")),
             end_time=stopped,
@@ -75,6 +76,39 @@ class Sacred(Layout):
         )
         logs = [Log("metrics.json", format=Metrics())] if "metrics.json" in folder.files else []
         return Claim(logs=logs, runs=[run], takes=_OWN_FILES)
+
+
+def _hparams(folder: Folder) -> dict[str, Hparam]:
+    try:
+        return flatten_hparams(_plain(folder.mapping("config.json")))
+    except (UnreadableError, *WRONG_SHAPE) as error:
+        folder.notice("config.json", notice_of(error))
+        return {}
+
+
+def _numbered(result: Any) -> Any:
+    """A few values that were returned together are `result/0`, `result/1` and so on."""
+    if isinstance(result, list) and len(result) <= LONGEST_VECTOR:
+        return {str(place): value for place, value in enumerate(result)}
+    return result
+
+
+def _plain(saved: Any) -> Any:
+    """Unwraps what jsonpickle made of NumPy's values, tuples and dictionaries. It runs nothing."""
+    if isinstance(saved, list):
+        return [_plain(each) if isinstance(each, dict | list) else each for each in saved]
+    match saved:
+        case {"py/object": str(kind), "value": value} if kind.startswith("numpy."):
+            return value
+        case {"py/object": "numpy.ndarray", "values": values}:
+            return values
+        case {"py/tuple": items} | {"py/set": items}:
+            return _plain(items)
+        case {"py/reduce": [{"py/type": "collections.OrderedDict"}, *_, {"py/tuple": pairs}]}:
+            return {str(key): value for key, value in _plain(pairs)}
+        case dict():
+            return {key.removeprefix("json://"): _plain(value) for key, value in saved.items()}
+    return saved
 
 
 def _status(folder: Folder, record: dict[str, Any]) -> Status:

@@ -20,6 +20,7 @@ from tb_multiformat.model.notice import (
     notice_of,
 )
 from tb_multiformat.reading.checks import checked_items
+from tb_multiformat.reading.companions import companion_path
 from tb_multiformat.reading.lines import read_lines
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
 from tb_multiformat.reading.registry import plugin_notice
@@ -144,14 +145,12 @@ def _has_grown(request: ReadRequest, previous: ParsedFile | None) -> bool:
 
 
 def _context(request: ReadRequest) -> ReadContext:
-    disk = request.disk
-    # A linked file's companions lie beside the link's target.
-    path = disk.resolve(request.path) if request.companion_stamps else request.path
+    disk, path = request.disk, request.path
     return ReadContext(
         options=request.options,
         size=request.stamp.size,
         modified=request.stamp.modified,
         screen=partial(screen, options=request.options),
-        open_companion=lambda suffix: disk.open(path + suffix),
+        open_companion=lambda companion: disk.open(companion_path(disk, path, companion)),
         local_path=path if disk.is_local else None,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -17,7 +18,7 @@ from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.merging import merge_by_name
-from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
+from tb_multiformat.reading.parsed import ParsedFile, ReadRequest, Stamps
 from tb_multiformat.reading.tracks import Rewind, Track
 
 _PASSES = 5
@@ -36,7 +37,10 @@ class Progress:
     bookmark: Any
     kept: Kept
     """Also of runs that are hidden for now, such as deleted ones, which may be restored."""
+    overwritten: frozenset[tuple[str, str]]
+    """The runs and tags in which a value has lost its step to another."""
     stamp: Stamp
+    companion_stamps: Stamps
     fingerprint: int
     """Of the bytes that `stamp` counts, in a file that only grows."""
 
@@ -49,30 +53,39 @@ def read_resumable(
     previous: ParsedFile | None,
 ) -> ParsedFile:
     # An object in a store is replaced and never grows, and a small log is quickly read again.
-    is_small = form.only_appends and request.stamp.size < HEAD_BYTES
+    stamps = (request.stamp, *request.companion_stamps)
+    is_small = form.only_appends and sum(each.size for each in stamps if each) < HEAD_BYTES
     follows = request.disk.is_local and not is_small
     probed = request.stamp.size if follows and form.only_appends else 0
     fingerprint = _fingerprint(file, probed)
     earlier = previous.tail if previous and follows else None
-    if earlier and not _still_holds(earlier, form, request.stamp, file):
+    if earlier and not _still_holds(earlier, form, request, file):
         earlier = None
-    found, bookmark, kept = _read_in_passes(form, request.capacity, file, context, earlier)
+    found, bookmark, curves = _read_in_passes(form, request.capacity, file, context, earlier)
     if _fingerprint(file, probed) != fingerprint:
         raise RewrittenError
     notices = [item for item in found if isinstance(item, Notice)]
+    notices += curves.shared_steps(item for item in found if isinstance(item, Run))
     runs = merge_by_name([item for item in found if isinstance(item, Run)], notices)
     limits.RUNS_PER_FILE.enforce(len(runs))
-    can_resume = follows and bookmark is not None
-    tail = Progress(bookmark, kept, request.stamp, fingerprint) if can_resume else None
+    tail = None
+    if follows and bookmark is not None:
+        kept, overwritten = curves.to_keep(), frozenset(curves.overwritten)
+        companions = request.companion_stamps
+        tail = Progress(bookmark, kept, overwritten, request.stamp, companions, fingerprint)
     return ParsedFile(runs, tally(notices), form.name, tail=tail)
 
 
-def _still_holds(earlier: Progress, form: ResumableFormat[Any], now: Stamp, file: BinaryIO) -> bool:
-    then = earlier.stamp
+def _still_holds(
+    earlier: Progress, form: ResumableFormat[Any], request: ReadRequest, file: BinaryIO
+) -> bool:
+    then, now = earlier.stamp, request.stamp
     if then.identity != now.identity:
         return False
     if not form.only_appends:
         return True
+    if earlier.companion_stamps != request.companion_stamps:
+        return False
     has_grown = then == now or then.size < now.size
     return has_grown and _fingerprint(file, then.size) == earlier.fingerprint
 
@@ -92,20 +105,19 @@ def _read_in_passes(
     file: BinaryIO,
     context: ReadContext,
     earlier: Progress | None,
-) -> tuple[list[Run | Notice], Any, Kept]:
+) -> tuple[list[Run | Notice], Any, _SampledCurves]:
     """One pass does, unless the file was changed or a step reaches back into a sample."""
     # The earlier progress must survive a reading that fails.
     bookmark = copy.deepcopy(earlier.bookmark) if earlier else None
-    kept = earlier.kept if earlier else {}
     rewinds: Rewinds = {}
     for _ in range(_PASSES):
-        curves = _SampledCurves(kept, capacity, rewinds, form.latest_time_wins)
+        curves = _SampledCurves(earlier, capacity, rewinds, form.latest_time_wins)
         with contextlib.suppress(RewrittenError):
             found, bookmark = form.read_on(file, context, bookmark, curves)
             if not any(track.needs_another_pass for track in curves.tracks.values()):
-                return found, bookmark, curves.to_keep()
+                return found, bookmark, curves
             rewinds = rewinds | {key: track.known_rewinds for key, track in curves.tracks.items()}
-        bookmark, kept = None, {}
+        bookmark = earlier = None
     raise RewrittenError
 
 
@@ -113,11 +125,18 @@ class _SampledCurves:
     """`Curves` that keep a bounded sample of each series, and work only on those that grow."""
 
     def __init__(
-        self, kept: Kept, capacity: int | None, rewinds: Rewinds, latest_time_wins: bool
+        self,
+        earlier: Progress | None,
+        capacity: int | None,
+        rewinds: Rewinds,
+        latest_time_wins: bool,
     ) -> None:
         self.tracks: dict[tuple[str, str], Track] = {}
         """By run and tag, for the series that have had points added."""
-        self._kept = {run: dict(tags) for run, tags in kept.items()}
+        self.overwritten = set(earlier.overwritten if earlier else ())
+        self._kept = {run: dict(tags) for run, tags in earlier.kept.items()} if earlier else {}
+        self._given: list[Series] = []
+        """The overwritten series that `of` has given out."""
         self._capacity, self._rewinds, self._latest_time_wins = capacity, rewinds, latest_time_wins
         self._held = 0
 
@@ -125,6 +144,8 @@ class _SampledCurves:
         if (run, tag) not in self.tracks:
             self.tracks[run, tag] = self._kept.setdefault(run, {})[tag] = self._track(run, tag)
         self.tracks[run, tag].add(points)
+        if self.tracks[run, tag].overwrites:
+            self.overwritten.add((run, tag))
         self._held += len(points.steps)
         if self._capacity is not None and self._held > _POINTS_HELD:
             self._held = 0
@@ -152,7 +173,23 @@ class _SampledCurves:
                 if not found[tag].omitted:
                     tags[tag] = found[tag]
                     self.tracks.pop((run, tag), None)
+        self._given += [each for tag, each in found.items() if (run, tag) in self.overwritten]
         return found
+
+    def shared_steps(self, runs: Iterable[Run]) -> list[Notice]:
+        """Only for what is shown: a format may keep a series in two ways, and choose later."""
+        overwritten = {id(series.values) for series in self._given}
+        return [
+            Notice(
+                f"{tag!r} has several values at one step, and the last is shown",
+                "log each value with a step of its own",
+                kind="shared-step",
+                fields={"tag": tag},
+            )
+            for run in (runs if overwritten else ())
+            for tag, series in run.series.items()
+            if id(series.values) in overwritten
+        ]
 
     def to_keep(self) -> Kept:
         for track in self.tracks.values():

@@ -10,6 +10,7 @@ from tb_multiformat.files.disk import Disk
 from tb_multiformat.formats.base import Format
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.reading.cache import Cache
+from tb_multiformat.reading.companions import companion_path
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest, Stamps
 from tb_multiformat.reading.registry import Registry
 from tb_multiformat.tables.vocabulary import split_name
@@ -98,8 +99,8 @@ class Source:
         disk = self._context.disk
         if not (self.format and self.format.companions):
             return (disk.stamp(self.path),)
-        target = disk.resolve(self.path)
-        return tuple(disk.stamp(target + suffix) for suffix in ("", *self.format.companions))
+        companions = ("", *self.format.companions)
+        return tuple(disk.stamp(companion_path(disk, self.path, each)) for each in companions)
 
     def pending_stamps(self) -> Stamps | None:
         """The file's stamps if it needs reading, or None if there is nothing new."""

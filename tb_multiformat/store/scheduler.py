@@ -17,7 +17,6 @@ from functools import partial
 from typing import Any
 
 from tb_multiformat.files.interruptible import InterruptibleDisk
-from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.reading.parsed import ParsedFile, Stamps
 from tb_multiformat.reading.read import read_file
 from tb_multiformat.reading.source import Source, State
@@ -249,7 +248,7 @@ def _lane_of(source: Source, stamps: Stamps) -> Lane:
     size = _size(stamps) * (_GZIP_RATIO if source.path.lower().endswith(".gz") else 1)
     is_small = size < _SMALL_BYTES
     is_quick = is_small or source.parsed.tail is not None
-    is_document = not all(isinstance(form, LineFormat) for form in source.formats)
+    is_document = not all(form.is_text and form.grows_in_place for form in source.formats)
     is_huge = size >= _HUGE_DOCUMENT_BYTES and is_document and source.is_local and not is_quick
     if source.needs_worker or is_huge:
         return Lane.QUICK_WORKER if is_quick else Lane.SLOW_WORKER

@@ -67,8 +67,20 @@ def _field(number, data):
     return _varint(number << 3 | 2) + _varint(len(data)) + data
 
 
-def wandb_run(run_id):
-    return _field(17, _field(1, run_id.encode()))
+def wandb_run(run_id, project="", name=""):
+    texts = {1: run_id, 3: project, 8: name}
+    return _field(17, b"".join(_field(n, text.encode()) for n, text in texts.items() if text))
+
+
+def wandb_axis(pattern, axis):
+    return _field(
+        12, _field(2 if "*" in pattern else 1, pattern.encode()) + _field(4, axis.encode())
+    )
+
+
+def wandb_summary(values):
+    items = (_field(1, k.encode()) + _field(16, json.dumps(v).encode()) for k, v in values.items())
+    return _field(3, b"".join(_field(1, item) for item in items))
 
 
 def wandb_exit(code):

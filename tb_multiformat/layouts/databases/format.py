@@ -16,7 +16,7 @@ from tb_multiformat.formats.resumable import Curves, ResumableFormat
 from tb_multiformat.formats.sqlite.pages import Pages
 from tb_multiformat.layouts.databases.mlflow import MLflowStore
 from tb_multiformat.layouts.databases.optuna import OptunaStorage
-from tb_multiformat.layouts.databases.tracker import Query, Row, Tracker, tables
+from tb_multiformat.layouts.databases.tracker import Query, Row, Tracker, schema_of
 from tb_multiformat.layouts.databases.trackio import TrackioProject
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import NotALogError, Notice
@@ -80,12 +80,12 @@ class DatabaseSoFar:
     cursors: dict[str, TableCursor]
 
     @classmethod
-    def at_start(cls, kind: type[Tracker]) -> DatabaseSoFar:
+    def at_start(cls, tracker: Tracker) -> DatabaseSoFar:
         cursors = {
             table: TableCursor(f"SELECT rowid, {columns} FROM {table}")  # noqa: S608 - our constants
-            for table, columns in kind.growing.items()
+            for table, columns in tracker.growing().items()
         }
-        return cls(kind(), cursors)
+        return cls(tracker, cursors)
 
 
 class Database(ResumableFormat[DatabaseSoFar]):
@@ -105,10 +105,10 @@ class Database(ResumableFormat[DatabaseSoFar]):
 
         is_local = context.local_path is not None
         with closing(Pages(context.open_companion, may_change=is_local)) as pages:
-            kind, notices = engine.read(pages, _recognize)
-            so_far = bookmark or DatabaseSoFar.at_start(kind)
+            blank, notices = engine.read(pages, _recognize)
+            so_far = bookmark or DatabaseSoFar.at_start(blank)
             tracker = so_far.tracker
-            if not isinstance(tracker, kind):
+            if tracker.schema != blank.schema:
                 raise RewrittenError
             for table, cursor in so_far.cursors.items():
                 engine.read(pages, cursor.check)
@@ -124,11 +124,13 @@ class Database(ResumableFormat[DatabaseSoFar]):
         return [*notices, *found], so_far if is_large else None
 
 
-def _recognize(query: Query) -> tuple[type[Tracker], list[Notice]]:
-    present = tables(query)
+def _recognize(query: Query) -> tuple[Tracker, list[Notice]]:
+    """The tracker has been told nothing yet."""
     for kind in _TRACKERS:
-        if kind.columns.keys() <= present:
-            return kind, kind.check_version(query)
+        schema = schema_of(query, [*kind.columns, *kind.optional_tables])
+        if kind.recognizes(schema):
+            tracker = kind(schema)
+            return tracker, tracker.check_version(query)
     raise NotALogError("it is no database of MLflow, Optuna or Trackio")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from tb_multiformat.formats.resumable import Curves
@@ -14,19 +15,37 @@ Row = tuple[Any, ...]
 Query = Callable[[str], list[Row]]
 """From SQL to its rows. All the calls of one such function see the same commit."""
 
+Schema = Mapping[str, frozenset[str]]
+"""Tables, with the names of their columns."""
+
 _UPGRADE = "a newer tb-multiformat may know it"
 
 
+@dataclass
 class Tracker(abc.ABC):
     """The class knows a tracker's tables. An instance is what one database has told so far."""
 
     tool: ClassVar[str]
     columns: ClassVar[Mapping[str, str]]
-    """Each table that is read, with the columns that it must have."""
-    growing: ClassVar[Mapping[str, str]]
-    """The tables whose rows are read only once, each with what to select: the run's id first."""
+    """The tables by which it is known, each with the columns that it must have."""
+    optional_tables: ClassVar[tuple[str, ...]] = ()
+    """Those that are read if the tracker's version has them."""
     known_revisions: ClassVar[frozenset[str]] = frozenset()
     """Of its `alembic_version` table, if it keeps one."""
+
+    schema: Schema
+    """Of the tables above that the database has."""
+
+    @classmethod
+    def recognizes(cls, schema: Schema) -> bool:
+        return cls.columns.keys() <= schema.keys()
+
+    @abc.abstractmethod
+    def growing(self) -> dict[str, str]:
+        """The tables whose rows are read only once, each with what to select: the run's id first.
+
+        They are read in this order.
+        """
 
     @abc.abstractmethod
     def add(self, table: str, run: str, rows: list[Row], curves: Curves) -> None:
@@ -39,18 +58,16 @@ class Tracker(abc.ABC):
     def runs(self, query: Query, curves: Curves) -> Iterable[Run | Notice]:
         """The runs as they are now. It may be called again, so it changes nothing."""
 
-    @classmethod
-    def check_version(cls, query: Query) -> list[Notice]:
+    def check_version(self, query: Query) -> list[Notice]:
         """Raises if a column is missing."""
         revision = ""
         if "alembic_version" in tables(query):
             revision = str(query("SELECT max(version_num) FROM alembic_version")[0][0])
-        unknown = f"is a {cls.tool} store of an unknown version {revision}".strip()
-        for table, names in cls.columns.items():
-            present = {column[1] for column in query(f"PRAGMA table_info({table})")}
-            if missing := set(names.split()) - present:
+        unknown = f"is a {self.tool} store of an unknown version {revision}".strip()
+        for table, names in self.columns.items():
+            if missing := set(names.split()) - self.schema[table]:
                 raise UnreadableError(f"{unknown}: {table} lacks {min(missing)}", _UPGRADE)
-        if not revision or revision in cls.known_revisions:
+        if not revision or revision in self.known_revisions:
             return []
         cause = f"{unknown}, and was read as the last known"
         return [Notice(cause, _UPGRADE, "guessed", kind="unknown-version")]
@@ -60,6 +77,13 @@ def tables(query: Query) -> set[str]:
     """Stored tables only: a view would run its author's query."""
     stored = query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")
     return {name for (name,) in stored}
+
+
+def schema_of(query: Query, wanted: Iterable[str]) -> Schema:
+    return {
+        table: frozenset(column[1] for column in query(f"PRAGMA table_info({table})"))
+        for table in tables(query).intersection(wanted)
+    }
 
 
 def pairs_by_run(rows: Iterable[Row]) -> dict[Any, dict[Any, Any]]:

@@ -2,106 +2,127 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from tb_multiformat.formats.base import ReadContext
-from tb_multiformat.formats.resumable import Curves, ResumableFormat
+from tb_multiformat.formats.resumable import WRONG_SHAPE, Curves, ResumableFormat
 from tb_multiformat.layouts.base import PARENT, Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
-from tb_multiformat.layouts.records import History
-from tb_multiformat.layouts.wandb.transaction_log import Position, decode, payloads
-from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.layouts.wandb.axes import Axes
+from tb_multiformat.layouts.wandb.run import RunSoFar
+from tb_multiformat.layouts.wandb.transaction_log import Position, decode, payloads, text
 from tb_multiformat.model.notice import Notice, UnreadableError
-from tb_multiformat.model.run import Run, Status, status_of_exit
+from tb_multiformat.model.run import Run
 
 _RECORDS_AT_ONCE = 5_000
+_LATEST = "latest-run"
+_RUN_FOLDER = re.compile(r"(?:offline-)?run-(?P<started>\d{8}_\d{6})-(?P<id>.+)")
 
 
 class WandB(Layout):
-    """A folder with a `.wandb` file, which holds all of its run."""
+    """A folder with a `.wandb` file, or the folder above, where one id may have several folders."""
 
     name = "wandb"
     rank = -46
 
     def claim(self, folder: Folder) -> Claim | None:
         logs = [Log(name, PARENT, RunFile()) for name in folder.files if name.endswith(".wandb")]
-        return Claim(logs=logs, takes_all=True) if logs else None
+        if logs:
+            return Claim(logs=logs, takes_all=True)
+        by_file = _run_folders(folder)
+        logs, takes = [], set()
+        for file, names in by_file.items():
+            if len(names) > 1 and (found := [n for n in names if file in folder.child(n).files]):
+                *earlier, last = (f"{name}/{file}" for name in found)
+                logs.append(Log(last, format=RunFile(earlier)))
+                takes.update(found)
+        # It is a link to one of them, or a copy where links were followed.
+        is_twice = _LATEST in folder.folders and by_file.keys() & folder.child(_LATEST).files
+        hides = {_LATEST} if is_twice else set()
+        return Claim(logs=logs, takes=takes, hides=hides) if logs or hides else None
+
+
+def _run_folders(folder: Folder) -> dict[str, list[str]]:
+    """For the name of each id's `.wandb` file, the subfolders of that id from first to last."""
+    matches = [match for name in folder.folders if (match := _RUN_FOLDER.fullmatch(name))]
+    by_file: dict[str, list[str]] = {}
+    for match in sorted(matches, key=lambda match: (match["started"], match[0])):
+        by_file.setdefault(f"run-{match['id']}.wandb", []).append(match[0])
+    return by_file
 
 
 @dataclass
-class RunSoFar:
-    """What the records up to `position` say of a run, but for its points."""
+class FilesSoFar:
+    """What the files of one id have told, and how far the last of them has been read."""
 
     position: Position = field(default_factory=Position)
-    id: str = ""
-    name: str = ""
-    status: Status = "unknown"
-    config: dict[str, Any] = field(default_factory=dict)
-    history: History = field(default_factory=History)
+    runs: dict[bytes, RunSoFar] = field(default_factory=dict)
+    """By project: an id that is used in two is two runs."""
+    current: RunSoFar | None = None
+    """The last file's run. None before the record that says which it is."""
+    notices: list[Notice] = field(default_factory=list)
 
-    def add(self, records: Iterable[Any], modified: float, curves: Curves) -> None:
-        """`modified` is the wall time of rows that have none."""
-        rows = []
-        for record in records:
-            if record.HasField("history"):
-                row = dict(_items(record.history.items, "/"))
-                step = record.history.step.number or row.get("_step", 0)
-                rows.append((step, row.get("_timestamp", modified), row))
-            elif record.HasField("run"):
-                self.id = _text(record.run.id) or self.id
-                self.name = _text(record.run.name) or self.name
-                self._configure(record.run.config)
-            elif record.HasField("config"):
-                self._configure(record.config)
-            elif record.HasField("exit"):
-                self.status = status_of_exit(record.exit.code)
-        self.history.add("", rows, curves)
+    def read(self, file: BinaryIO, modified: float, curves: Curves) -> None:
+        records = map(decode, payloads(file, self.position))
+        opening = []
+        if self.current is None:
+            opening = [*islice((each for each in records if each.HasField("run")), 1)]
+            if not opening:
+                return
+            self.current = self._run_of(opening[0].run)
+        rest = chain(opening, records)
+        while batch := list(islice(rest, _RECORDS_AT_ONCE)):
+            self.current.add(batch, modified, curves)
 
-    def _configure(self, config: Any) -> None:
-        updates = _items(config.updates, ".")
-        self.config.update((key, value) for key, value in updates if not key.startswith("_wandb"))
-        for key, _ in _items(config.removals, "."):
-            self.config.pop(key, None)
+    def next_file(self) -> None:
+        self.position, self.current = Position(damaged_blocks=self.position.damaged_blocks), None
 
-    def results(self, curves: Curves) -> list[Run | Notice]:
-        found: list[Run | Notice] = [*self.history.notices]
+    def _run_of(self, record: Any) -> RunSoFar:
+        if record.project not in self.runs:
+            run_id = text(record.project + b"-" + record.id if self.runs else record.id)
+            self.runs[record.project] = RunSoFar(run_id, Axes(run_id))
+        self.runs[record.project].resume()
+        return self.runs[record.project]
+
+    def results(self, modified: float, curves: Curves) -> list[Run | Notice]:
+        found = [item for run in self.runs.values() for item in run.results(modified, curves)]
         if damaged := self.position.damaged_blocks:
             found.append(Notice("skipped a damaged block", count=damaged, kind="damaged-block"))
-        if self.id:
-            series, hparams = self.history.series("", curves), flatten_hparams(self.config)
-            found.append(Run(self.name or self.id, series, hparams, self.status, id=self.id))
-        return found
+        return [*found, *self.notices]
 
 
-class RunFile(ResumableFormat[RunSoFar]):
+class RunFile(ResumableFormat[FilesSoFar]):
     """A `.wandb` file."""
 
     name = "wandb"
-    version = 2
+    version = 3
+
+    def __init__(self, earlier: Sequence[str] = ()) -> None:
+        """`earlier` are the files that it resumes, in folders beside its own."""
+        self.companions = tuple(f"{PARENT}/{path}" for path in earlier)
 
     def read_on(
-        self, file: BinaryIO, context: ReadContext, bookmark: RunSoFar | None, curves: Curves
-    ) -> tuple[list[Run | Notice], RunSoFar]:
-        run = bookmark or RunSoFar()
-        records = map(decode, payloads(file, run.position))
+        self, file: BinaryIO, context: ReadContext, bookmark: FilesSoFar | None, curves: Curves
+    ) -> tuple[list[Run | Notice], FilesSoFar]:
+        so_far = bookmark or FilesSoFar()
         try:
-            while batch := list(islice(records, _RECORDS_AT_ONCE)):
-                run.add(batch, context.modified, curves)
-            return run.results(curves), run
-        except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+            for path in () if bookmark else self.companions:
+                _read_earlier(path, so_far, context, curves)
+            so_far.read(file, context.modified, curves)
+            return so_far.results(context.modified, curves), so_far
+        except WRONG_SHAPE:
             raise UnreadableError("holds a record of a shape that W&B does not write") from None
 
 
-def _text(data: bytes) -> str:
-    return data.decode("utf-8", "replace")
-
-
-def _items(items: Iterable[Any], separator: str) -> Iterator[tuple[str, Any]]:
-    """Each key, with its parts joined, and its value."""
-    for item in items:
-        key = separator.encode().join(item.nested_key) or item.key
-        yield _text(key), json.loads(_text(item.json) or "null")
+def _read_earlier(path: str, so_far: FilesSoFar, context: ReadContext, curves: Curves) -> None:
+    try:
+        with context.open_companion(path) as file:
+            so_far.read(file, context.modified, curves)
+    except UnreadableError as error:
+        cause = f"resumes {path}, which {error}"
+        so_far.notices.append(Notice(cause, kind="unreadable", fields={"file": path}))
+    so_far.next_file()

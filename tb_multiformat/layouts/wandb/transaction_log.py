@@ -18,8 +18,24 @@ _WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
 
 # The fields that we read, by number. Text is `bytes`, so that a bad character costs only itself.
 _MESSAGES = {
-    "Record": {2: "History history", 5: "Config config", 17: "Run run", 18: "Exit exit"},
-    "Run": {1: "bytes id", 4: "Config config", 8: "bytes name"},
+    "Record": {
+        2: "History history",
+        3: "Summary summary",
+        5: "Config config",
+        12: "Metric metric",
+        17: "Run run",
+        18: "Exit exit",
+    },
+    "Run": {1: "bytes id", 3: "bytes project", 4: "Config config", 8: "bytes name"},
+    "Metric": {1: "bytes name", 2: "bytes glob", 4: "bytes axis", 9: "Control control"},
+    "Control": {1: "bool overwrite"},
+    "Summary": {1: "repeated SummaryItem updates", 2: "repeated SummaryItem removals"},
+    "SummaryItem": {
+        1: "bytes key",
+        2: "repeated bytes nested_key",
+        3: "bool from_history",
+        16: "bytes json",
+    },
     "Config": {1: "repeated Item updates", 2: "repeated Item removals"},
     "History": {1: "repeated Item items", 2: "Step step"},
     "Step": {1: "int64 number"},
@@ -69,10 +85,14 @@ def payloads(file: BinaryIO, position: Position) -> Iterator[bytes]:
 def _check_header(file: BinaryIO) -> None:
     file.seek(0)
     header = file.read(len(_MAGIC) + 1)
-    if not header.startswith(_MAGIC):
+    if not _MAGIC.startswith(header[: len(_MAGIC)]):  # A new file has no header yet.
         raise UnreadableError("is not a W&B run file")
     if version := int.from_bytes(header[len(_MAGIC) :], "big"):
         raise UnreadableError(f"is a W&B run file of an unknown version {version}")
+
+
+def text(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
 
 
 def decode(payload: bytes) -> Any:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from tb_multiformat.model.notice import Notice
+from tb_multiformat.reading.companions import companion_path
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
 from tb_multiformat.reading.read import failure, read_file
 from tb_multiformat.reading.workers.pool import WorkerDiedError, shared_pool
@@ -55,7 +56,8 @@ def seconds_for(size: int) -> float:
 
 def _portable(request: ReadRequest, previous: ParsedFile | None) -> Read:
     companions = request.format.companions if request.format else ()
-    disk = request.disk.portable([request.path + suffix for suffix in ("", *companions)])
+    paths = [companion_path(request.disk, request.path, each) for each in companions]
+    disk = request.disk.portable([request.path, *paths])
     return replace(request, disk=disk), previous if previous and previous.tail else None
 
 
