@@ -109,6 +109,7 @@ class RunScalars:
         kind = event.WhichOneof("what")
         if kind == "file_version":
             self._is_old = event_util.ParseFileVersion(event.file_version) < 2
+            self._first_metadata = {}  # TensorBoard converts each file by itself.
         elif kind in ("summary", "graph_def", "tagged_run_metadata"):
             self._last_step = event.step  # TensorBoard makes a summary of each.
         elif not self._is_old and event.session_log.status == event_pb2.SessionLog.START:
