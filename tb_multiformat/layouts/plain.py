@@ -6,7 +6,7 @@ import re
 
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
-from tb_multiformat.layouts.loose_text import is_loose_text, stem_of, worth_trying
+from tb_multiformat.layouts.loose_text import is_loose_text, stem_of
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
@@ -38,7 +38,7 @@ class Plain(Layout):
 
 
 def _tried(folder: Folder) -> list[str]:
-    tried, loose = [], []
+    tried = []
     for name in folder.files:
         if candidate := folder.is_candidate(name):
             tried.append(name)
@@ -47,8 +47,8 @@ def _tried(folder: Folder) -> list[str]:
             if not (suffix == ".json" and stem.lower() in HPARAM_STEMS):
                 tried.append(name)
         elif is_loose_text(name):
-            loose.append(name)
-    return sorted(tried + worth_trying(folder, loose))
+            tried.append(name)
+    return sorted(tried)
 
 
 def log_named(name: str) -> Log:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 from tb_multiformat.store.store import Store
 
 if TYPE_CHECKING:
+    from tb_multiformat.store.inotify import InotifyWatcher
     from tb_multiformat.store.watching import Watcher
 
 logger = logging.getLogger("tb_multiformat")
@@ -42,7 +44,7 @@ class Follower:
         """An `interval` of 0 loads once."""
         self._store, self._interval = store, interval
         self._wake, self._stop = store.wake, threading.Event()
-        self._watcher: Watcher | None = None
+        self._watcher: InotifyWatcher | Watcher | None = None
         self._thread = threading.Thread(target=self._run, name="tb-multiformat", daemon=True)
 
     def start(self) -> None:
@@ -70,9 +72,15 @@ class Follower:
 
     def _start_watching(self) -> None:
         if os.environ.get(WATCH_VARIABLE) != "off" and self._store.local_roots:
-            from tb_multiformat.store.watching import Watcher
+            try:
+                self._watcher = _new_watcher(self._wake)
+            except OSError as error:
+                logger.warning("the logdir cannot be watched (%s), so it is polled", error)
 
-            self._watcher = Watcher(self._wake)
+    def _watch(self) -> bool:
+        """Whether anything may have changed unseen till now."""
+        store = self._store
+        return bool(self._watcher and self._watcher.watch(store.local_roots, store.local_folders))
 
     def _load(self) -> None:
         """Watching a large tree would slow the first load, so logs are only stamped meanwhile."""
@@ -94,16 +102,17 @@ class Follower:
         next_poll = time.monotonic() + self._interval
         next_flush = time.monotonic() + _FIRST_FLUSH_SECONDS
         while not self._stop.is_set():
-            newly_watched = self._watcher is not None and self._watcher.watch(
-                self._store.local_roots
-            )
+            if self._watch():
+                next_poll = 0.0
             self._wake.clear()
             changed = self._watcher.take_changes() if self._watcher else set()
             cpu = time.thread_time()
-            if newly_watched or time.monotonic() >= next_poll:
+            if time.monotonic() >= next_poll:
                 next_poll = self._poll()
             elif changed or store.awaits_quiet:
                 self._guarded(partial(store.scan, changed))
+            if changed and self._watch():  # A new folder is about to get its files.
+                next_poll = 0.0
             self._guarded(store.advance)
             if store.has_work_at_hand:
                 continue
@@ -132,3 +141,13 @@ class Follower:
         except Exception:
             if threading.main_thread().is_alive():
                 logger.exception("reloading failed, and will be tried again")
+
+
+def _new_watcher(wake: threading.Event) -> InotifyWatcher | Watcher:
+    if sys.platform == "linux":
+        from tb_multiformat.store.inotify import InotifyWatcher
+
+        return InotifyWatcher(wake)
+    from tb_multiformat.store.watching import Watcher
+
+    return Watcher(wake)

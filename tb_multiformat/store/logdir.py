@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from tb_multiformat.files.disk import Stamp
 from tb_multiformat.files.disks import open_disk, reach_root
@@ -16,11 +17,12 @@ from tb_multiformat.files.remote import MissingDriverError
 from tb_multiformat.layouts.base import PARENT
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
-from tb_multiformat.model.run import Run, as_path, join, printable
+from tb_multiformat.model.run import Run, ancestors, as_path, join, printable
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.guarded_disk import GuardedDisk
 from tb_multiformat.reading.registry import Registry
 from tb_multiformat.reading.source import ReaderContext, Source
+from tb_multiformat.store.crowds import crowd_notices
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.scanned_folder import Rules, ScannedFolder
@@ -38,6 +40,20 @@ class NamedFolder:
     parent: str
     real_path: str
     _runs: tuple[list[Run], list[Run]] = field(default_factory=lambda: ([], []), compare=False)
+
+    @cached_property
+    def looked_at(self) -> set[str]:
+        """The real paths of the folders in which a change could alter its runs."""
+        scanned, found = self.scanned, {self.real_path}
+        files = [*scanned.dependencies.stamps, *(source.path for _, source in scanned.sources)]
+        top = scanned.path.rstrip("/")
+        for path in {*scanned.dependencies.listings, *(f.rpartition("/")[0] for f in files)}:
+            if path.startswith(f"{top}/"):
+                inner = path[len(top) + 1 :]
+                found.update(join(self.real_path, each) for each in (inner, *ancestors(inner)))
+            elif path != top:
+                found.add(path)
+        return found
 
     def runs(self, entry: str | None) -> list[Run]:
         relative = self.scanned.assembled()[0]
@@ -85,12 +101,14 @@ class Logdir:
         self._settings_stamp: Stamp | None = None
         self._by_real_path: dict[str, NamedFolder] = {}
         self._aliases: list[str] = []
+        self._crowded: list[ScannedFolder] = []
         self._walk_notices: list[Notice] = []
         self._away_since: float | None = None
 
     def scan(self, changed: Collection[str] | None) -> tuple[bool, list[Source]]:
         """Whether the tree changed, and the sources to check. `changed` are real paths."""
-        if changed is not None and not self.disk.is_local:
+        misjudged = self.misjudged()
+        if changed is not None and not (self.disk.is_local or misjudged):
             return False, []
         trouble = self.trouble
         try:
@@ -107,6 +125,7 @@ class Logdir:
             list(self.folders.values()) if changed is None or trouble else self._near(changed)
         )
         stale = {named.scanned for named in suspects if named.scanned.dependencies.is_outdated()}
+        stale |= misjudged
         if rules.settings is not self._rules.settings or only_file != self._rules.only_file:
             self._rules, stale = rules, {named.scanned for named in self.folders.values()}
         walks = bool(stale) or not self.folders or (changed is None and bool(self._walk_notices))
@@ -121,6 +140,10 @@ class Logdir:
             }
         return walks or trouble is not None, [s for scanned in to_check for _, s in scanned.sources]
 
+    def misjudged(self) -> set[ScannedFolder]:
+        """The folders whose samples have shown that the rest of their files need reading."""
+        return {scanned for scanned in self._crowded if scanned.misjudged()}
+
     def _stay_away(self, error: OSError) -> bool:
         """What was read stays on show for a while: a mount or a network usually comes back."""
         self.trouble = notice_of(error, self.root)
@@ -132,7 +155,7 @@ class Logdir:
             and is_gone
             and time.monotonic() - self._away_since >= self._options.patience
         ):
-            self.folders, self._by_real_path = {}, {}
+            self.folders, self._by_real_path, self._crowded = {}, {}, []
             return True
         return False
 
@@ -203,6 +226,7 @@ class Logdir:
                 real = self.disk.resolve(inner) if child.is_link else f"{real_path}/{child.name}"
                 add = pending.append if child.is_link else pending.appendleft
                 add((inner, join(within, child.name), real, child.taken, name))
+        self._crowded = [named.scanned for named in self.folders.values() if named.scanned.crowds]
 
     def _scan_folder(
         self,
@@ -215,7 +239,7 @@ class Logdir:
         if known and known not in stale and (known.path, known.taken) == (path, taken):
             return known
         try:
-            scanned = ScannedFolder(path, within, taken, self._rules)
+            scanned = ScannedFolder(path, within, taken, self._rules, known)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -256,6 +280,8 @@ class Logdir:
         yield from filter(None, [self.trouble])
         yield from self.settings.notices
         yield from self._walk_notices
+        judged = (f for f in self._crowded if all(s.has_answer for _, s in f.sources))
+        yield from crowd_notices(self.root, ((f.within, c) for f in judged for c in f.crowds))
         for named in self.folders.values():
             yield from named.scanned.notices
             yield from named.scanned.assembled()[1]

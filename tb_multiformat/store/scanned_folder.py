@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tb_multiformat.files.disk import Kind
 from tb_multiformat.layouts.base import Claim, Log
 from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
+from tb_multiformat.layouts.plain import Plain
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.run import Run, SourceInfo, join
@@ -16,6 +17,7 @@ from tb_multiformat.reading.checks import checked_claim
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
+from tb_multiformat.store.crowds import Crowd, Likeness, thin_out
 from tb_multiformat.store.refusals import abridged, hedged
 from tb_multiformat.store.settings import Settings
 from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
@@ -57,13 +59,24 @@ class Subfolder(NamedTuple):
 class ScannedFolder:
     """The layouts' claims on a folder. It is replaced when anything they looked at changes."""
 
-    def __init__(self, path: str, within: str, taken: frozenset[str], rules: Rules) -> None:
+    def __init__(
+        self,
+        path: str,
+        within: str,
+        taken: frozenset[str],
+        rules: Rules,
+        earlier: ScannedFolder | None = None,
+    ) -> None:
         """Lists the folder, which may raise OSError, and asks each layout about it."""
         self.path, self.within, self.taken, self.rules = path, within, taken, rules
         self.dependencies = Dependencies(rules.context.disk)
         self.claims: list[Claim] = []
         self.sources: list[tuple[Log, Source]] = []
         self.subfolders: list[Subfolder] = []
+        self.crowds: list[Crowd] = []
+        self._read_whole: set[Likeness] = (
+            earlier._read_whole | earlier.misjudged() if earlier else set()
+        )
         self.notices = self.dependencies.notices
         entries = self.dependencies.list(path)
         self._event_files = {name for name in entries if "tfevents" in name}
@@ -93,6 +106,8 @@ class ScannedFolder:
             taken.update(n for n in folder.folders if settings.excludes(join(self.within, n) + "/"))
         withdraw(folder, taken)
         for layout in self.rules.context.registry.layouts:
+            if isinstance(layout, Plain) and not self.rules.only_file:
+                self.crowds = thin_out(folder, self.dependencies, settings, self._read_whole)
             try:
                 claim = checked_claim(layout, folder)
                 if claim is None:
@@ -150,6 +165,14 @@ class ScannedFolder:
             for log, source in self.sources
         ]
 
+    def misjudged(self) -> set[Likeness]:
+        """The crowds that are no data set: a sample has runs, or was taken for no log at all."""
+        if not self.crowds:
+            return set()
+        barren = {log.file for claim in self.claims for log in claim.logs}
+        barren -= {log.file for log, source in self.sources if source.parsed.runs}
+        return {crowd.likeness for crowd in self.crowds if not crowd.samples <= barren}
+
     def event_folders(self) -> list[str]:
         """Its own folder, `""`, and the folders that it adopts, where they hold event files."""
         adopted = [path for claim in self.claims for path in claim.adopts]
@@ -181,8 +204,11 @@ class ScannedFolder:
         runs = [run for claim in self.claims for run in claim.runs]
         notices: list[Notice] = []
         refusals: list[Notice] = []
+        samples = {name for crowd in self.crowds for name in crowd.samples}
         for log, source in self.sources:
             parsed = source.parsed
+            if log.file in samples and all(each.level == "skipped" for each in parsed.notices):
+                parsed = replace(parsed, notices=[])  # One notice speaks for the whole crowd.
             said = [notice.at(notice.path or source.path) for notice in parsed.notices]
             if parsed.runs or not self._is_tried_by_content(log, source):
                 notices += said

@@ -111,7 +111,7 @@ class Scheduler:
             shared_pool().prestart(count, [try_in_worker.__module__, *parser])
 
     def add(self, sources: Iterable[Source], *, may_rest: bool) -> None:
-        """Queues those that changed, newest first and ahead of whatever was queued before."""
+        """Queues those that changed, ahead of whatever was queued before."""
         if not self.unfinished:
             self._is_helped = False
         now, changed = time.monotonic(), []
@@ -127,7 +127,7 @@ class Scheduler:
                 changed.append((source, stamps))
         if changed and not self.unfinished:
             self.finished = 0
-        changed.sort(key=lambda each: (-each[1][0].modified_ns if each[1][0] else 0, each[0].path))
+        changed.sort(key=lambda each: _turn(*each))
         for source, stamps in reversed(changed):
             self._enqueue(_lane_of(source, stamps), source, stamps)
 
@@ -238,6 +238,12 @@ class Scheduler:
             self.unsettled.discard(source)
         else:
             self.unsettled.add(source)
+
+
+def _turn(source: Source, stamps: Stamps) -> tuple[bool, int, str]:
+    """Likely logs come first, and of those the newest."""
+    is_likely = source.format is not None or source.options.trusted or bool(source.parsed.runs)
+    return not is_likely, -stamps[0].modified_ns if stamps[0] else 0, source.path
 
 
 def _size(stamps: Stamps) -> int:

@@ -69,6 +69,7 @@ class Store:
         self._warned: set[tuple[str, ...]] = set()
         self._event_names = EventNames()
         self._views: list[LogdirView] = []
+        self._local_folders: frozenset[str] | None = None
 
     def _holds(self, folder: Path) -> bool:
         """Nothing is ever written in a logdir, even if the cache folder lies in one."""
@@ -86,6 +87,16 @@ class Store:
     @property
     def local_roots(self) -> list[str]:
         return [logdir.root for logdir in self._logdirs if logdir.disk.is_local]
+
+    @property
+    def local_folders(self) -> frozenset[str]:
+        """The real paths of the folders that the scan has looked at. The same set till it walks."""
+        if self._local_folders is None:
+            named = (
+                n for each in self._logdirs if each.disk.is_local for n in each.folders.values()
+            )
+            self._local_folders = frozenset(path for each in named for path in each.looked_at)
+        return self._local_folders
 
     @property
     def has_work_at_hand(self) -> bool:
@@ -142,6 +153,7 @@ class Store:
         self._scheduler.add([*sources, *self._awaiting_quiet()], may_rest=may_rest)
         if any(walked for walked, _ in scans):
             self._name_events()
+            self._local_folders = None
             self._views = [logdir.view() for logdir in self._logdirs]
             self._has_news = True
         if not self._next_publication:
@@ -151,6 +163,8 @@ class Store:
         """Publishes on the way, so that runs appear as they load."""
         scheduler = self._scheduler
         self._has_news |= bool(scheduler.advance())
+        if self._has_news and any(logdir.misjudged() for logdir in self._logdirs):
+            self._scan((), may_rest=True)
         self.progress = scheduler.finished, scheduler.finished + scheduler.unfinished
         started = time.monotonic()
         if self._has_news and (started >= self._next_publication or not scheduler.unfinished):

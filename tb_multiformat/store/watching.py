@@ -1,4 +1,4 @@
-"""Change events from the operating system. They only hasten what polling would find."""
+"""Change events on systems other than Linux. They only hasten what polling would find."""
 
 from __future__ import annotations
 
@@ -48,8 +48,11 @@ class Watcher(events.FileSystemEventHandler):
             changed, self._changed = self._changed, set()
         return changed
 
-    def watch(self, roots: list[str]) -> bool:
-        """Watch those that exist. True if any is new, for it may have changed unseen till now."""
+    def watch(self, roots: list[str], folders: frozenset[str]) -> bool:
+        """Watch the roots that exist. True if any is new, for it may have changed unseen till now.
+
+        One watch covers a whole tree at no cost here, so `folders` need none of their own.
+        """
         present = {}
         for root in roots:
             with contextlib.suppress(OSError):

@@ -17,6 +17,7 @@ from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
+from tb_multiformat.tables.episodes import holds_episodes
 from tb_multiformat.tables.scores import (
     has_trend,
     looks_measured,
@@ -54,6 +55,8 @@ def screened_tables(tree: Tree, options: ReadOptions) -> list[Table]:
     stored = {name: leaf for name, leaf in leaves.items() if isinstance(leaf, Array | Frame)}
     if not is_vouched_for and any(map(is_weight, stored, stored.values())):
         raise NotALogError("it holds model weights")
+    if not is_vouched_for and holds_episodes(stored):
+        raise NotALogError("it is a data set of recorded episodes")
     if any(_length(leaf) > _HEAD_ROWS for leaf in stored.values()):
         screen_any(tables_of(tree, options, _HEAD_ROWS), options)
     tables = tables_of(tree, options)

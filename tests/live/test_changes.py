@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tb_multiformat.formats.lines import TwoSpeedFormat
-from tb_multiformat.store import watching
+from tb_multiformat.store import follower, inotify, watching
 from tb_multiformat.store.follower import Follower
 from tests.support.logs import (
     TESTDATA,
@@ -141,8 +141,8 @@ def follow():
         return store
 
     yield follow
-    for follower in followers:
-        follower.stop()
+    for each in followers:
+        each.stop()
 
 
 def assert_follows(store, logs):
@@ -167,6 +167,41 @@ def test_change_events_alone_keep_up(logs, follow):
     assert_follows(follow(logs / "later", 3600), logs / "later")
 
 
+def test_the_change_events_of_other_systems_keep_up(logs, follow, monkeypatch):
+    monkeypatch.setattr(follower, "_new_watcher", watching.Watcher)
+    assert_follows(follow(logs / "later", 3600), logs / "later")
+
+
+def test_only_what_the_scan_looked_at_is_watched(logs, follow, monkeypatch):
+    watched, add = set(), inotify.add_watch
+    monkeypatch.setattr(inotify, "add_watch", lambda *to: watched.add(to[1]) or add(*to))
+    names = ["a/log.csv", ".git/objects/x", "env/pyvenv.cfg", "env/lib/x", "data/deep/x"]
+    settings = {"tb-multiformat.toml": 'exclude = ["data/"]'}
+    follow(write(logs, dict.fromkeys(names, LOG) | settings), 3600)
+    eventually(lambda: len(watched) >= 3)
+    assert watched == {str(logs / name) for name in ("", "a", "env")}
+
+
+def test_a_folder_that_is_swapped_or_linked_is_watched(logs, follow, tmp_path):
+    write(tmp_path, {"logs/a/log.csv": LOG, "far/log.csv": LOG, "new/log.csv": LOG + "2,1\n"})
+    (logs / "b").symlink_to(tmp_path / "far")
+    store = follow(logs, 3600)
+
+    def sees(expected):
+        eventually(
+            lambda: [len(t["x"]) for _, t in sorted(points(store.snapshot).items())] == expected
+        )
+
+    append(tmp_path / "far/log.csv", "2,1\n")
+    sees([1, 2])
+    (logs / "a").rename(tmp_path / "old")
+    (tmp_path / "new").rename(logs / "a")
+    sees([2, 2])
+    append(logs / "a/log.csv", "3,1\n")
+    append(tmp_path / "far/log.csv", "3,1\n")
+    sees([3, 3])
+
+
 def test_polling_alone_keeps_up(logs, follow, monkeypatch):
     monkeypatch.setenv("TB_MULTIFORMAT_WATCH", "off")
     assert_follows(follow(logs, 0.05), logs)
@@ -176,7 +211,7 @@ def test_exhausted_watches_leave_polling(logs, follow, monkeypatch, caplog):
     def refuse(*_, **__):
         raise OSError(28, "inotify watch limit reached")
 
-    monkeypatch.setattr(watching.Observer, "schedule", refuse)
+    monkeypatch.setattr(inotify, "add_watch", refuse)
     assert_follows(follow(logs, 0.05), logs)
     assert caplog.text.count("so it is polled") == 1
 

@@ -58,11 +58,14 @@ def test_many_skipped_files_are_one_notice(logs):
     assert "9 more files" in notice.cause
 
 
-def test_a_folder_of_labels_is_judged_by_a_sample(logs):
+def test_a_folder_of_labels_is_judged_by_a_sample(tmp_path):
+    logs = tmp_path / "labels"
     write(logs, {f"{n:04}.txt": "0 0.5 0.5 0.1 0.2\n1 0.4 0.3 0.2 0.2\n" for n in range(200)})
     store = store_of(write(logs, {"0100_loss.txt": TABLE}))
     found = store.load()
-    assert (points(found), said(found), store.progress) == ({"0100_loss": CURVE}, "", (1, 1))
+    assert points(found) == {"0100_loss": CURVE}
+    assert [notice.kind for notice in found.notices] == ["data-set"]
+    assert store.progress[1] <= 5
 
 
 def test_a_folder_of_many_logs_is_read_whole(logs):

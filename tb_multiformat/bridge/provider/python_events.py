@@ -63,8 +63,11 @@ class PythonEvents:
 
     def _find_runs(self, index: int, name: str | None, location: str) -> None:
         if not is_url(location := location.removeprefix("file://")):
-            if os.path.isdir(os.path.expanduser(location)):
-                self._multiplexer.AddRunsFromDirectory(location, name)
+            # As `AddRunsFromDirectory` does, but that asks the disk about each file by itself.
+            for folder, _, files in os.walk(top := os.path.expanduser(location), followlinks=True):
+                if any("tfevents" in file for file in files):
+                    run = os.path.join(name or "", os.path.relpath(folder, top))
+                    self._multiplexer.AddRun(folder, run)
             return
         logdir = self._store.snapshot.logdirs[index]
         if logdir.lacks_driver:  # TensorFlow may have one of its own.
