@@ -60,6 +60,10 @@ class Recorded(LayoutConformance):
         return expected
 
 
+class TestCatBoost(Recorded):
+    layout, case = LAYOUTS["catboost"], "tools/catboost-two-eval-sets"
+
+
 class TestDvcLive(Recorded):
     layout, case = LAYOUTS["dvclive"], "tools/dvclive-basic"
 
@@ -74,6 +78,10 @@ class TestHuggingFace(Recorded):
 
 class TestHydra(Recorded):
     layout, case = LAYOUTS["hydra"], "tools/hydra-multirun"
+
+
+class TestKerasTuner(Recorded):
+    layout, case = LAYOUTS["keras-tuner"], "tools/keras-tuner-grid"
 
 
 class TestMlflowFiles(Recorded):
