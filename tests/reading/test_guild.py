@@ -115,7 +115,7 @@ def test_each_step_of_an_exported_pipeline_shows_once(logs, exported_alone):
     assert runs["bbbbbbbb test"].hparams["train.lr"] == 0.1
 
 
-def test_a_zipped_export_is_noticed_until_it_is_unzipped(logs, tmp_path):
+def test_a_zipped_export_is_noticed(logs, tmp_path):
     run = guild_run(tmp_path / TRAIN, "train", {"metrics.csv": LOSS})
     logs.mkdir(exist_ok=True)
     with zipfile.ZipFile(logs / "runs.zip", "w") as archive:
@@ -123,10 +123,12 @@ def test_a_zipped_export_is_noticed_until_it_is_unzipped(logs, tmp_path):
             archive.write(path, path.relative_to(tmp_path))
     with zipfile.ZipFile(logs / "model.zip", "w") as archive:
         archive.writestr("policy.pth", "x" * 100)
-    assert [(n.kind, n.path) for n in read(logs).notices] == [("zipped-export", f"{logs}/runs.zip")]
+    for logdir in (logs, logs / "runs.zip"):
+        (notice,) = read(logdir).notices
+        assert (notice.kind, notice.level) == ("zipped-export", "dropped")
     shutil.unpack_archive(logs / "runs.zip", logs)
     snapshot = read(logs)
-    assert (list(snapshot.runs), snapshot.notices) == (["aaaaaaaa train"], [])
+    assert (list(snapshot.runs), snapshot.notices[0].level) == (["aaaaaaaa train"], "skipped")
 
 
 def guild_sees(run, **events):

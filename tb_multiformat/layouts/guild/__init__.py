@@ -10,7 +10,7 @@ from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.guild.manifest import not_produced
 from tb_multiformat.layouts.guild.records import RUN_ID, GuildRun
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Level, Notice
 from tb_multiformat.model.run import Hparam, Run
 from tb_multiformat.model.secrets import mask_text
 
@@ -36,8 +36,7 @@ class Guild(Layout):
             return Claim(stands_for=real)
         if "runs" in folder.folders and _is_home(folder):
             return Claim(hides={"trash", "cache", "locks"})
-        _notice_zipped_exports(folder)
-        return None
+        return _claim_zipped_exports(folder)
 
 
 def _is_home(folder: Folder) -> bool:
@@ -59,14 +58,18 @@ def _linked_run(view: Folder) -> Folder | None:
     return None
 
 
-def _notice_zipped_exports(folder: Folder) -> None:
+def _claim_zipped_exports(folder: Folder) -> Claim | None:
     archives = [name for name in folder.files if name.endswith((".zip", ".ZIP"))]
+    exports = []
     for name in archives if len(archives) <= _MOST_ARCHIVES else ():
         if first := _ZIPPED_RUN.match(folder.read(name, 64)):
-            unpacked = (f"{at}{first[1].decode()}/.guild/opref" for at in ("", f"{name[:-4]}/"))
-            if not any(map(folder.size, unpacked)):
-                cause = "is a zipped export of Guild runs, which is not read"
-                folder.notice(name, Notice(cause, "unzip it", kind="zipped-export"))
+            unzipped = (f"{at}{first[1].decode()}/.guild/opref" for at in ("", f"{name[:-4]}/"))
+            level: Level = "skipped" if any(map(folder.size, unzipped)) else "dropped"
+            cause = "is a zipped export of Guild runs, which is not read"
+            remedy = "unzip it, and show that folder"
+            folder.notice(name, Notice(cause, remedy, level, kind="zipped-export"))
+            exports.append(name)
+    return Claim(takes=exports) if exports else None
 
 
 def _claim_run(run: GuildRun) -> Claim:

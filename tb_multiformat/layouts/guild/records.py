@@ -36,7 +36,8 @@ class GuildRun:
 
     def word(self, attribute: str) -> str:
         """A one-word YAML document. Parsing would turn a digest such as 1234e567 into a number."""
-        return next(iter(self.meta.text(f"attrs/{attribute}").split()), "").strip("'\"")
+        written = next(iter(self.meta.text(f"attrs/{attribute}").split()), "")
+        return "" if written == "null" else written.strip("'\"")
 
     def seconds(self, attribute: str) -> float | None:
         microseconds = self.word(attribute)
