@@ -32,7 +32,7 @@ BLOCK_BYTES = 3 << 20
 ROWS_A_BLOCK = 1000
 """Each block costs something for each column, so a wide table needs larger ones."""
 _LARGEST_BLOCK_BYTES = 48 << 20
-_BYTES_ABOVE, _LINES_ABOVE = 8192, 8
+_BYTES_ABOVE, _LINES_ABOVE, _FEWEST_LINES_ABOVE = 8192, 8, 3
 _LAST_NUMBER = re.compile(rb"\d(\.\d*(?:[eE][+-]?\d*)?)?$")
 
 
@@ -102,7 +102,7 @@ def _looks_cut_short(file: BinaryIO, offset: int, last_line: bytes) -> bool:
     file.seek(start := max(offset - _BYTES_ABOVE, 0))
     above = file.read(offset - start).splitlines()[1:][-_LINES_ABOVE:]
     *usual, last = [_length_of_last_number(line) for line in (*above, last_line)]
-    if len(usual := [length for length in usual if length]) < 2 or not last:
+    if len(usual := [length for length in usual if length]) < _FEWEST_LINES_ABOVE or not last:
         return False
     return last < min(usual) if min(usual) == max(usual) else 2 * (last + 1) < min(usual)
 

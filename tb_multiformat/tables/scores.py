@@ -66,9 +66,10 @@ def levels_off(numbers: Floats) -> bool:
     finite = numbers[np.isfinite(numbers)]
     if len(finite) < _FEWEST_FOR_A_SHAPE or not (finite % 1).any():
         return False
-    gains = np.diff([part.mean() for part in np.array_split(finite, 4)])
+    quarters = np.array_split(finite, 4)
+    gains = np.diff([quarter.mean() for quarter in quarters])
     gains *= np.sign(gains[0])
-    is_steady = gains.sum() > 2 * np.median(np.abs(np.diff(finite)))
+    is_steady = gains.sum() > 3 * quarters[-1].std()
     return bool(is_steady and gains[0] > 2 * abs(gains[2]) and gains[0] > gains[1] > 0)
 
 

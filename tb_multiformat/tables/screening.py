@@ -15,6 +15,7 @@ from tb_multiformat.model.table import Table
 from tb_multiformat.tables import counters
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.counters import Counter
+from tb_multiformat.tables.labels import long_columns, split_column
 from tb_multiformat.tables.scores import has_trend, levels_off, names_a_score
 from tb_multiformat.tables.sweeps import names_each_row, plan_trials
 from tb_multiformat.tables.vocabulary import (
@@ -31,7 +32,7 @@ from tb_multiformat.tables.vocabulary import (
 
 _FEW_WORDS = 10
 HEAD_ROWS = 1000
-_WIDEST_RECORD = 300
+_WIDEST_RECORD, _LEAST_SHARE_OF_SCORES = 300, 0.1
 _ROWS_A_STEP_OF_PREDICTIONS = 3
 
 
@@ -42,8 +43,10 @@ def screen(table: Table, options: ReadOptions) -> None:
         raise NotALogError("it has no rows yet")
     if options.log or options.columns or options.step is not None or table.known_log:
         return
-    if table.rows == 1 and len(table.columns) > _WIDEST_RECORD and not options.conventional:
-        raise NotALogError("it is one record of very many keys, as a vocabulary is")
+    if table.rows == 1 and len(table.columns) > _WIDEST_RECORD:
+        scores = sum(map(names_a_score, table.columns)) if options.conventional else 0
+        if scores < _LEAST_SHARE_OF_SCORES * len(table.columns):
+            raise NotALogError("it is one record of very many keys, as a vocabulary is")
     named = [name for name in table.columns if counter_of(name)]
     has_ids = not ID_COLUMNS.isdisjoint(map(plain, table.columns))
     if named and table.has_header and not has_ids:
@@ -68,7 +71,7 @@ def screen_unnamed(columns: Sequence[Column], options: ReadOptions) -> None:
         raise NotALogError("it holds only one row")
     if len(curves) > LONGEST_VECTOR + 1:
         raise NotALogError(f"it has {len(curves)} columns and names none, as a matrix does")
-    if not names_a_score(options.tag or options.stem):
+    if not names_a_score(name := options.tag or options.stem) and "history" not in words_of(name):
         check_name_suits_unnamed(options)
         if not any(has_trend(each) and not _counts(each) for each in curves):
             raise NotALogError("it names no columns, and its values follow no trend")
@@ -105,12 +108,16 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
         raise NotALogError("its rows are named like its columns, as in a confusion matrix")
     if has_ids and head.rows > 1 and (predicts or not (options.conventional and has_metric)):
         raise NotALogError("it has an id column and no step, as a data set does")
+    counter = next((c for c in counters.unfamiliar_counters(head) if c.is_strong), None)
+    if counter and not hints_at_counter(counter.name) and not _starts_early(head, counter.name):
+        counter = None
     if options.conventional:
+        if not counter and _is_diary(head):
+            raise NotALogError("it has days or descriptions, but no step and no score")
         return
     if head.rows < 2:
         lacks = "only one row" if has_metric else "no column named like a metric"
         raise NotALogError(f"it has no step column and {lacks}")
-    counter = next((c for c in counters.unfamiliar_counters(head) if c.is_strong), None)
     is_counted = bool(counter and hints_at_counter(counter.name))
     if not is_counted and names_each_row(head, first := next(iter(head.columns))):
         raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
@@ -121,6 +128,21 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
         if counter:
             raise NotALogError(f"{counter.name!r} rises, but no column looks like a score")
         raise NotALogError("it has no step column and no column named like a metric")
+
+
+def _starts_early(head: Table, name: str) -> bool:
+    """A job counts from about zero. Years and serial numbers do not."""
+    numbers = head.columns[name].only_numbers().values
+    return bool(numbers[0] <= np.abs(np.diff(numbers)).max())
+
+
+def _is_diary(head: Table) -> bool:
+    """A history of the weather or of sales bears a log's name too."""
+    if head.rows < 2 or any(_may_name_a_score(head.prefix, name) for name in head.columns):
+        return False
+    others = head.without([split_column(head) or "", *long_columns(head)])
+    has_days = any(plain(n) == "date" and c.balance < 0 for n, c in others.columns.items())
+    return has_days or any(len(column.words) > 1 for column in _labels(others))
 
 
 def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_counted: bool) -> bool:

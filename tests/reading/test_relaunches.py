@@ -79,7 +79,7 @@ def test_rows_that_outgrow_their_header_can_be_named(logs):
     ],
 )
 def test_a_last_number_that_looks_cut_short(logs, cells, is_cut):
-    text = csv_text({"step": [1, 2, 3], "loss": cells}).rstrip()
+    text = csv_text({"step": [1, 2, 3, 4], "loss": [cells[0], *cells]}).rstrip()
     found = read(write(logs, {"log.csv": text}))
-    assert steps_by_run(found) == {".": [1, 2, 3]}
+    assert steps_by_run(found) == {".": [1, 2, 3, 4]}
     assert kinds(found) == ["cut-number"] * is_cut

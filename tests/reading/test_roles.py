@@ -198,6 +198,8 @@ NO_LOGS = {
     "train.csv": {"row": range(8), "x": LOSS, "label": [0, 1] * 4},
     "report.csv": {"class": ["cat", "dog"], "precision": [0.9, 0.8], "recall": [0.7, 0.6]},
     "cars.csv": {"model": ["Ax", "Bo", "Cy"], "price": [9, 12, 30], "score": [3, 5, 4]},
+    "history.csv": {"degrees": [29, 30, 27], "sky": ["Sunny", "Cloudy", "Sunny"]},
+    "sea.csv": {"yr": range(1950, 1958), "level": LOSS},
     "reviews.csv": {"length": [40, 12, 77, 30, 9], "score": [5, 1, 4, 4, 2]},
 }
 

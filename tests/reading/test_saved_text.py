@@ -33,6 +33,8 @@ DELIMITED = {
     "quoted decimal commas": 'step,loss,acc\n1,"0,5","0,25"\n2,"1,5","0,75"\n3,1e-05,1\n',
     "pipes": CSV.replace(",", "|"),
     "spaces": CSV.replace(",", "    "),
+    "tabs before commas": CSV.replace(",", "\t,"),
+    "tabs before commas, or alone": CSV.replace(",", "\t,").replace("5\t,", "5\t"),
     "padded cells": CSV.replace(",", " ,  "),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
     "title rows": "Training log,,\nMarch 2024,,\n,,\n" + CSV,

@@ -16,6 +16,7 @@ from tb_multiformat.formats.csv.dialect import CsvDialect
 from tb_multiformat.formats.csv.header import find_dialect, is_mostly_rows
 from tb_multiformat.formats.csv.headerless import curves_of_lines
 from tb_multiformat.formats.csv.rows import (
+    MIXED,
     SPACES,
     column_names,
     holds_number,
@@ -97,6 +98,9 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
         if dialect.metadata is not None:
             table = replace(table, hparams=flatten_hparams(dialect.metadata), known_log=True)
         return table, dialect
+
+    def suits_fast_parser(self, block: bytes, dialect: CsvDialect) -> bool:
+        return dialect.delimiter != MIXED
 
     def decode_regular(self, block: bytes, dialect: CsvDialect, lines: int) -> Table | None:
         if _has_odd_characters(block, dialect):
@@ -216,7 +220,7 @@ def _rows(content: str, dialect: CsvDialect, first_line: int) -> Iterator[tuple[
 
 def _row_over_lines(lines: list[str], dialect: CsvDialect) -> tuple[list[str], int] | None:
     ended = [f"{line}\n" for line in lines]
-    reader = csv.reader(ended, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(ended, delimiter=dialect.delimiter[0], skipinitialspace=True, strict=True)
     try:
         cells = next(reader)
     except csv.Error:

@@ -14,6 +14,7 @@ from tb_multiformat.formats.csv.dialect import CsvDialect
 from tb_multiformat.formats.csv.headerless import headerless_dialect, only_numbers_columns
 from tb_multiformat.formats.csv.rows import (
     DELIMITERS,
+    MIXED,
     SPACES,
     fits,
     holds_number,
@@ -30,6 +31,7 @@ _LINES_OF_EVIDENCE = 500
 _LINES_OF_HEADERLESS_EVIDENCE = 40
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _IDENTIFIER = re.compile(r"\s*[^\W\d][\w/.@-]*\s*")
+_OTHER_DELIMITER = re.compile(r"[\t;]|^,|,$")
 _METADATA = re.compile(r"#\s*(?=\{)")
 
 
@@ -55,7 +57,7 @@ class _Candidate:
         filled = [cell for cell in self.rows[0] if cell.strip()]
         return (
             self.width > 1,
-            not any(other in cell.strip() for cell in self.cells for other in "\t;"),
+            not any(_OTHER_DELIMITER.search(cell.strip()) for cell in self.cells),
             len(self.rows) > 1,
             2 * sum(map(holds_number, filled)) > len(filled),
         )
@@ -98,7 +100,7 @@ def _has_sparse_end(head: bytes, start: int, dialect: CsvDialect) -> bool:
     """Whether the first line that ends in a delimiter has just the header's fields."""
     mark = dialect.delimiter.encode()
     ends = [at for end in (b"\n", b"\r") if (at := head.find(mark + end, start)) >= 0]
-    if not ends or dialect.delimiter == SPACES or not all(dialect.header[-1:]):
+    if not ends or dialect.delimiter in (SPACES, MIXED) or not all(dialect.header[-1:]):
         return False
     line = head[start : min(ends) + 1].splitlines()[-1].decode("utf-8", "replace")
     return len(split(line, dialect.delimiter)) == len(dialect.header)
@@ -203,7 +205,7 @@ def _is_row_of(header: _Candidate, row: list[str]) -> bool:
 
 def _decimal(lines: _Lines, header: _Candidate) -> str:
     rows = lines.between(header.line + 1, header.line + _LINES_OF_EVIDENCE)
-    if header.delimiter == "," and not lines.has_quotes:
+    if header.delimiter == MIXED or (header.delimiter == "," and not lines.has_quotes):
         return "."
     cells = (cell for _, line in rows for cell in split(line, header.delimiter))
     return decimal_mark(cells, likely="," if header.delimiter == ";" else "")

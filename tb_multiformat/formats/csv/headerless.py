@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from tb_multiformat.formats.csv.dialect import CsvDialect
-from tb_multiformat.formats.csv.rows import DELIMITERS, SPACES, holds_number, split
+from tb_multiformat.formats.csv.rows import DELIMITERS, MIXED, SPACES, holds_number, split
 from tb_multiformat.model.cells import EMPTY, decimal_mark
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import NotALogError
@@ -52,12 +52,12 @@ def only_numbers_columns(line: str, next_line: str) -> bool:
 
 
 def _delimiters(first_line: str, options: ReadOptions) -> list[str]:
-    """A comma comes last, as beside another delimiter it marks decimals."""
+    """Beside another delimiter a comma marks decimals, unless it is padded or follows a point."""
     if options.delimiter:
         return [options.delimiter]
-    possible = [each for each in DELIMITERS if each != options.decimal]
-    has_commas = bool(re.search(r",\s|\.\S*,", first_line.strip()))
-    possible.sort(key=lambda each: each == (SPACES if has_commas else ","))
+    possible = [each for each in DELIMITERS if each not in (options.decimal, MIXED)]
+    has_commas = bool(re.search(r",\s|\s,|\.\d*,", first_line.strip()))
+    possible.sort(key=lambda each: (each == ",") != has_commas)
     present = [each for each in possible if each in first_line.strip()]
     return present or [";" if options.decimal == "," else ","]
 

@@ -10,9 +10,12 @@ from tb_multiformat.model.cells import read_cell, read_list
 
 SPACES = " "
 """As a delimiter: any run of white space."""
-DELIMITERS = (",", "\t", ";", "|", SPACES)
+MIXED = ",\t"
+"""As a delimiter: a comma with any padding, or else tabs."""
+DELIMITERS = (",", "\t", ";", "|", MIXED, SPACES)
 
 _PRINTED_TENSOR = re.compile(r"\btensor\(([^,()\[]{1,40}), [^()]{1,200}\)")
+_MIXED = re.compile(r"\s*,\s*|\t+")
 _DIGIT_OR_NAN = re.compile(r"\d|nan|inf", re.IGNORECASE)
 _PLAIN = re.compile(r"|NA|[ \t]*[+-]?(?:[0-9.]+(?:e[+-]?[0-9]+)?|nan|inf)[ \t]*", re.IGNORECASE)
 _PLAIN_WITH_COMMA = re.compile(_PLAIN.pattern.replace("0-9.", "0-9,"), re.IGNORECASE)
@@ -21,6 +24,8 @@ _PLAIN_WITH_COMMA = re.compile(_PLAIN.pattern.replace("0-9.", "0-9,"), re.IGNORE
 def split(line: str, delimiter: str) -> list[str]:
     if "(" in line and '"' not in line:  # Printed without quotes, it may hold the delimiter.
         line = _PRINTED_TENSOR.sub(r"\1", line)
+    if delimiter == MIXED:
+        return _MIXED.split(line.strip())
     if '"' not in line:
         return line.split() if delimiter == SPACES else line.rstrip("\r\n").split(delimiter)
     try:
