@@ -4,6 +4,7 @@ from tb_multiformat.formats.base import Format, ReadContext
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.media import Media
 from tb_multiformat.model.notice import NotALogError, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run
@@ -16,6 +17,7 @@ __all__ = [
     "Format",
     "Layout",
     "Log",
+    "Media",
     "NotALogError",
     "Notice",
     "ReadContext",

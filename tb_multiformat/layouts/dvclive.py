@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from tb_multiformat.layouts.base import Claim, Layout, Log
+from tb_multiformat.layouts.base import Claim, Layout, Log, MediaFolder
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.plain import read_hparams
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run
 
 _METRICS = "plots/metrics"
+_IMAGES = MediaFolder("plots/images")
 _LATEST = ReadOptions(conventional=True, labels=(), fills_only=True)
 
 
@@ -34,4 +35,4 @@ class DvcLive(Layout):
         if "metrics.json" in folder.files:
             logs.append(Log("metrics.json", options=_LATEST))
         run = Run(hparams=read_hparams(folder, "params.yaml"), id=folder.name)
-        return Claim(logs=logs, runs=[run], takes={"plots", "params.yaml"})
+        return Claim(logs=logs, runs=[run], takes={"plots", "params.yaml"}, media=[_IMAGES])

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.formats.base import ReadContext
 from tb_multiformat.formats.resumable import Curves, LinesSoFar, ResumableFormat, series_of
-from tb_multiformat.layouts.base import Claim, Layout, Log
+from tb_multiformat.layouts.base import Claim, Layout, Log, MediaFolder
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.mlflow_metrics import Dataset, Metrics
 from tb_multiformat.model.hparams import flatten_hparams
@@ -19,6 +19,7 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run, Status, printable
 
 _RUN_OR_MODEL_ID = re.compile(r"(m-|tr-)?[0-9a-f]{32}")
+_LOGGED_IMAGE = re.compile(r"images/(?P<key>.+)([+%])step\2(?P<step>\d+)\2timestamp\2.*")
 _STATUSES: dict[object, Status] = {1: "running", 3: "success", 4: "failure"}
 
 
@@ -85,7 +86,7 @@ class MLflow(Layout):
             only_artifacts = "artifacts" in folder.folders and _RUN_OR_MODEL_ID.fullmatch(
                 folder.name
             )
-            return Claim(takes_all=True) if only_artifacts else None
+            return Claim(takes_all=True, media=_artifacts(folder)) if only_artifacts else None
         if meta.get("lifecycle_stage") == "deleted" or ".trash" in folder.within.split("/"):
             return Claim(hides={""})
         if "model_id" in meta:
@@ -111,4 +112,18 @@ def _run(folder: Folder, meta: dict[str, Any]) -> Claim:
         for key in folder.child("metrics").walk()
     ]
     name = meta.get("run_name") or folder.text("tags/mlflow.runName") or folder.name[:8]
-    return Claim(logs=logs, runs=[run], name=str(name), takes_all=True)
+    return Claim(logs=logs, runs=[run], name=str(name), takes_all=True, media=_artifacts(folder))
+
+
+def _artifacts(folder: Folder) -> list[MediaFolder]:
+    """Their folder is named for the run, which a database elsewhere may record."""
+    found = MediaFolder("artifacts", folder.name, _without_stamps)
+    return [found] if "artifacts" in folder.folders else []
+
+
+def _without_stamps(path: str) -> str | None:
+    """`log_image` adds a time and a random id to a key's step, and saves a thumbnail too."""
+    if not (logged := _LOGGED_IMAGE.fullmatch(path)):
+        return path
+    name = f"{re.sub('[~#]', '/', logged['key'])}/step_{logged['step']}.png"
+    return None if path.endswith("compressed.webp") else name

@@ -11,23 +11,12 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.formats.resumable import Curves
+from tb_multiformat.layouts.logged_media import LoggedMedia
 from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import printable
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.tables import cleaning
-
-
-def without_media(record: Mapping[str, Any], notices: list[Notice]) -> dict[str, Any]:
-    """The record, flattened. An object with a `_type` describes an image, a table or the like."""
-    flat = flatten_record(record)
-    media = tuple(name.removesuffix("_type") for name in flat if name.endswith("/_type"))
-    if not media:
-        return flat
-    cause = "skipped an image, a table or other media"
-    remedy = "see it in the tracker's own viewer"
-    notices += [Notice(cause, remedy, example=name[:-1], kind="media") for name in media]
-    return {name: value for name, value in flat.items() if not name.startswith(media)}
 
 
 def scores(record: Mapping[str, Any], step: int, time: float) -> dict[str, Series]:
@@ -46,12 +35,13 @@ class History:
     notices: list[Notice] = field(default_factory=list)
     balances: Counter[tuple[str, str]] = field(default_factory=Counter)
     """For each run and tag, its numbers less its texts."""
+    media: LoggedMedia = field(default_factory=LoggedMedia)
 
     def add(
         self, run: str, rows: Sequence[tuple[int, float, Mapping[str, Any]]], curves: Curves
     ) -> Table:
         """Takes rows of step, time and record. Gives the records as they were understood."""
-        records = [without_media(record, self.notices) for _, _, record in rows]
+        records = [self.media.take(run, *row, self.notices) for row in rows]
         table, found = cleaning.read_text_cells(Table.of_records(records))
         # The settings that these remedies name apply to tables, and not to a tracker's records.
         self.notices = tally([*self.notices, *(replace(each, remedy="") for each in found)])

@@ -48,7 +48,8 @@ class Project:
         self, hparams: Mapping[str, dict[str, Hparam]], curves: Curves
     ) -> Iterator[Run | Notice]:
         for run, name in self.names.items():
-            yield Run(name, self.history.series(run, curves), hparams.get(run, {}), id=run)
+            series, media = self.history.series(run, curves), self.history.media.of(run)
+            yield Run(name, series, hparams.get(run, {}), id=run, media=media)
         yield from self.history.notices
 
 

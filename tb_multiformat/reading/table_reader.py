@@ -11,11 +11,13 @@ from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import ColumnRole, Run, join
 from tb_multiformat.model.table import Table
+from tb_multiformat.reading.media.stand_ins import StandIns
 from tb_multiformat.reading.passes import Foreseen, Passes, Showing
 from tb_multiformat.tables import cleaning, evidence, exports
 from tb_multiformat.tables.apply import apply_plan
 from tb_multiformat.tables.cursor import Cursor
 from tb_multiformat.tables.evidence import Evidence
+from tb_multiformat.tables.histogram_cells import join_histogram_objects
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.planning import make_plan
 from tb_multiformat.tables.roles import roles_of
@@ -55,6 +57,7 @@ class TableReader:
         self._cursor: Cursor | None = Cursor()
         """None once the plan has changed under points that cannot be made again from here."""
         self._runs: dict[str, Passes] = {}
+        self._stand_ins = StandIns()
         self._notices: list[Notice] = []
         self._points_held = 0
 
@@ -73,10 +76,12 @@ class TableReader:
         """Blocks that it takes leave this reader as it is."""
         reader = copy.copy(self)
         reader._runs = {name: run.copy() for name, run in self._runs.items()}
+        reader._stand_ins = self._stand_ins.copy()
         return reader
 
     def add(self, block: Table) -> None:
         options = self._options
+        block = join_histogram_objects(block, options.media_key)
         block = cleaning.drop_columns(cleaning.drop_media(block, options.media_key), options.drop)
         if block.notices:
             self._decoding_notices = tally([*self._decoding_notices, *block.notices])
@@ -104,6 +109,7 @@ class TableReader:
         if self._cursor is None:
             return
         options = self._options
+        block = block if self._plan.trials else self._stand_ins.put_in(block)
         segments, notices, self._cursor = apply_plan(self._plan, self._cursor, block, options)
         if notices:
             self._notices = tally([*self._notices, *notices])
@@ -114,13 +120,16 @@ class TableReader:
                 limits.RUNS_PER_FILE.enforce(len(self._runs))
             self._runs[segment.run].add(segment)
             self._points_held += sum(len(series.steps) for series in segment.series.values())
-        if self._capacity and self._points_held > POINTS_HELD:
+        if self._capacity and (self._points_held > POINTS_HELD or self._stand_ins.needs_pruning):
             self._compact(more_follows=True)
 
     def _compact(self, *, more_follows: bool) -> None:
         self._points_held = 0
         for run in self._runs.values():
             run.compact(more_follows=more_follows)
+        if self._stand_ins.needs_pruning and not self.needs_another_pass:
+            passes = (each for run in self._runs.values() for each in (*run.earlier, run.current))
+            self._stand_ins.prune(track for tracks in passes for track in tracks.items())
 
     def finish(self, modified: float) -> Interpretation:
         """`modified` is the wall time of rows that have none. More blocks may still follow."""
@@ -132,6 +141,7 @@ class TableReader:
         plan, table, cursor = self._plan, self.evidence.table, self._cursor or Cursor()
         showing = Showing(plan, cursor, modified, has_settings=bool(self._options.stem))
         runs = [run for sub_run in self._runs.values() for run in showing.runs_of(sub_run)]
+        runs = [*map(self._stand_ins.taken_out, runs)]
         notices = [*self._decoding_notices, *self._notices, *plan.notices, *showing.notices()]
         notices += cursor.cells.notices()
         limits.RUNS_PER_FILE.enforce(len(runs))

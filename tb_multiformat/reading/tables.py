@@ -14,7 +14,8 @@ from tb_multiformat.reading import sampling
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
 from tb_multiformat.reading.table_reader import read_table
-from tb_multiformat.tables.tree_screening import screen_any, screened_tables
+from tb_multiformat.tables.array_histograms import tables_and_histograms
+from tb_multiformat.tables.tree_screening import screen_any
 
 
 def contents_of(
@@ -23,7 +24,7 @@ def contents_of(
     found: list[Table | Run | Notice] = []
     for item in items:
         if isinstance(item, Tree):  # Its arrays can be read only until the next item is asked for.
-            found += [*screened_tables(item, job.options), *item.notices]
+            found += [*tables_and_histograms(item, job.options, job.stamp.modified), *item.notices]
         else:
             found.append(item)
     tables = [item for item in found if isinstance(item, Table)]
@@ -45,11 +46,16 @@ def contents_of(
     return ParsedFile(runs, tally(notices), reader, step, columns=tuple(columns.values()))
 
 
+def _with_bounded_media(run: Run, capacity: int | None) -> Run:
+    return replace(run, media={tag: each.thinned(capacity) for tag, each in run.media.items()})
+
+
 def bounded_runs(
     runs: list[Run], capacity: int | None, notices: list[Notice] | None = None
 ) -> list[Run]:
     merged = merge_by_name(runs, [] if notices is None else notices)
     limits.RUNS_PER_FILE.enforce(len(merged))
+    merged = [_with_bounded_media(run, capacity) if run.media else run for run in merged]
     return [
         replace(run, series={t: sampling.bounded(s, capacity) for t, s in run.series.items()})
         if capacity and any(len(series.steps) > capacity for series in run.series.values())

@@ -32,18 +32,24 @@ class EventsAndMedia(RenamingProvider):
         native = super().read_tensors(ctx, **request)
         return answers.tensors(self._runs(request, TENSOR_KINDS), request, native)
 
-    def list_blob_sequences(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+    def list_blob_sequences(
+        self, ctx: Any = None, *, run_tag_filter: Any = None, **query: Any
+    ) -> ByRunAndTag:
+        request = {"run_tag_filter": run_tag_filter, **query}
         native = super().list_blob_sequences(ctx, **request)
         return answers.listing(self._runs(request, BLOB_KINDS), request, native)
 
-    def read_blob_sequences(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
+    def read_blob_sequences(
+        self, ctx: Any = None, *, downsample: int | None = None, **query: Any
+    ) -> ByRunAndTag:
+        request = {"downsample": downsample, **query}
         native = super().read_blob_sequences(ctx, **request)
         return answers.blob_sequences(self._runs(request, BLOB_KINDS), request, native)
 
-    def read_blob(self, ctx: Any = None, *, blob_key: str) -> bytes:
-        if answers.is_our_key(blob_key):
-            return answers.blob(self._published().runs, blob_key)
-        return bytes(super().read_blob(ctx, blob_key=blob_key))
+    def read_blob(self, ctx: Any = None, **query: Any) -> bytes:
+        if answers.is_our_key(query["blob_key"]):
+            return answers.blob(self._published().runs, query["blob_key"])
+        return bytes(super().read_blob(ctx, **query))
 
     def _runs(self, request: answers.Request, kinds: tuple[str, ...]) -> answers.Runs:
         return self._published().runs if request["plugin_name"] in kinds else {}

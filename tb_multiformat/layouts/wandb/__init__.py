@@ -38,7 +38,7 @@ class WandB(Layout):
         for file, names in by_file.items():
             if len(names) > 1 and (found := [n for n in names if file in folder.child(n).files]):
                 *earlier, last = (f"{name}/{file}" for name in found)
-                logs.append(Log(last, format=RunFile(earlier)))
+                logs.append(Log(last, format=RunFile(earlier, found[-1])))
                 takes.update(found)
         # It is a link to one of them, or a copy where links were followed.
         is_twice = _LATEST in folder.folders and by_file.keys() & folder.child(_LATEST).files
@@ -66,14 +66,14 @@ class FilesSoFar:
     """The last file's run. None before the record that says which it is."""
     notices: list[Notice] = field(default_factory=list)
 
-    def read(self, file: BinaryIO, modified: float, curves: Curves) -> None:
+    def read(self, file: BinaryIO, folder: str, modified: float, curves: Curves) -> None:
         records = map(decode, payloads(file, self.position))
         opening = []
         if self.current is None:
             opening = [*islice((each for each in records if each.HasField("run")), 1)]
             if not opening:
                 return
-            self.current = self._run_of(opening[0].run)
+            self.current = self._run_of(opening[0].run, folder)
         rest = chain(opening, records)
         while batch := list(islice(rest, _RECORDS_AT_ONCE)):
             self.current.add(batch, modified, curves)
@@ -81,11 +81,11 @@ class FilesSoFar:
     def next_file(self) -> None:
         self.position, self.current = Position(damaged_blocks=self.position.damaged_blocks), None
 
-    def _run_of(self, record: Any) -> RunSoFar:
+    def _run_of(self, record: Any, folder: str) -> RunSoFar:
         if record.project not in self.runs:
             run_id = text(record.project + b"-" + record.id if self.runs else record.id)
             self.runs[record.project] = RunSoFar(run_id, Axes(run_id))
-        self.runs[record.project].resume()
+        self.runs[record.project].resume(folder)
         return self.runs[record.project]
 
     def results(self, modified: float, curves: Curves) -> list[Run | Notice]:
@@ -101,8 +101,9 @@ class RunFile(ResumableFormat[FilesSoFar]):
     name = "wandb"
     version = 3
 
-    def __init__(self, earlier: Sequence[str] = ()) -> None:
-        """`earlier` are the files that it resumes, in folders beside its own."""
+    def __init__(self, earlier: Sequence[str] = (), folder: str = "") -> None:
+        """`earlier` are the files that it resumes, in folders beside its own, which is `folder`."""
+        self._folder = folder
         self.companions = tuple(f"{PARENT}/{path}" for path in earlier)
 
     def read_on(
@@ -112,7 +113,7 @@ class RunFile(ResumableFormat[FilesSoFar]):
         try:
             for path in () if bookmark else self.companions:
                 _read_earlier(path, so_far, context, curves)
-            so_far.read(file, context.modified, curves)
+            so_far.read(file, self._folder, context.modified, curves)
             return so_far.results(context.modified, curves), so_far
         except WRONG_SHAPE:
             raise UnreadableError("holds a record of a shape that W&B does not write") from None
@@ -121,7 +122,7 @@ class RunFile(ResumableFormat[FilesSoFar]):
 def _read_earlier(path: str, so_far: FilesSoFar, context: ReadContext, curves: Curves) -> None:
     try:
         with context.open_companion(path) as file:
-            so_far.read(file, context.modified, curves)
+            so_far.read(file, path.split("/")[1], context.modified, curves)
     except UnreadableError as error:
         cause = f"resumes {path}, which {error}"
         so_far.notices.append(Notice(cause, kind="unreadable", fields={"file": path}))

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from tb_multiformat.formats.resumable import Curves
+from tb_multiformat.layouts.logged_media import LoggedMedia
 from tb_multiformat.layouts.records import History
 from tb_multiformat.layouts.wandb.axes import Axes
 from tb_multiformat.layouts.wandb.summary import Summary
 from tb_multiformat.layouts.wandb.transaction_log import text
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.run import Run, Status, status_of_exit
+from tb_multiformat.model.run import Run, Status, join, status_of_exit
 
 Row = tuple[int, float, dict[str, Any]]
 
@@ -39,8 +40,9 @@ class RunSoFar:
     restarts: int = 0
     """How many files have counted from 0 again."""
 
-    def resume(self) -> None:
-        """The records that follow are those of another process."""
+    def resume(self, folder: str) -> None:
+        """The records that follow are those of another process, which wrote to `folder`."""
+        self.history.media.folder = join(folder, "files")
         self.status, self.shift = "unknown", None
 
     def add(self, records: Iterable[Any], modified: float, curves: Curves) -> None:
@@ -91,14 +93,15 @@ class RunSoFar:
     def results(self, modified: float, curves: Curves) -> list[Run | Notice]:
         series, notices = self.history.series(self.id, curves), [*self.history.notices]
         step, time = max(self.last_step, 0), float(self.last_time or modified)
-        scores = self.summary.beside(series, step, time, notices)
+        final = LoggedMedia(self.history.media.folder)
+        scores = self.summary.beside(series, step, time, final, notices)
         notices += self.axes.move(series, curves)
         if self.restarts:
             cause = "a resumed job counted its steps from 0 again, so they follow the earlier ones"
             notices.append(Notice(cause, level="guessed", count=self.restarts, kind="renumbered"))
         hparams = flatten_hparams(self.config)
         run = Run(self.name or self.id, {**scores, **series}, hparams, self.status, id=self.id)
-        return [run, *notices]
+        return [replace(run, media=final.of("") | self.history.media.of(self.id)), *notices]
 
 
 def _items(items: Iterable[Any], separator: str) -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tb_multiformat.layouts.records import scores, without_media
+from tb_multiformat.layouts.logged_media import LoggedMedia
+from tb_multiformat.layouts.records import scores
 from tb_multiformat.layouts.wandb.transaction_log import text
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.series import Series
@@ -46,11 +47,20 @@ class Summary:
                 del self.values[key]
 
     def beside(
-        self, history: Mapping[str, Series], step: int, time: float, notices: list[Notice]
+        self,
+        history: Mapping[str, Series],
+        step: int,
+        time: float,
+        media: LoggedMedia,
+        notices: list[Notice],
     ) -> dict[str, Series]:
-        """Its numbers. One that was set over a curve's last value is `summary/<tag>`."""
+        """Its numbers. One that was set over a curve's last value is `summary/<tag>`.
+
+        What is no number goes to `media`.
+        """
         found = {}
-        for tag, score in scores(without_media(self.values, notices), step, time).items():
+        numbers = media.take("", step, time, self.values, notices)
+        for tag, score in scores(numbers, step, time).items():
             if tag not in history:
                 found[tag] = score
             elif not np.array_equal(score.values, history[tag].values[-1:], equal_nan=True):
