@@ -37,7 +37,7 @@ def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column
         return None
     columns = numbers.reshape(-1, width).T.copy()
     if not cells.null_count:
-        return [*map(Column.of_numbers, columns)]
+        return [Column(len(values), values) for values in columns]
     return [*map(Column.of_numbers, columns, filled.reshape(-1, width).T.copy())]
 
 

@@ -128,6 +128,9 @@ class Column:
             return self.words[int(self.codes[row])]
         return float(self.values[row])
 
+    def has_number(self, row: int) -> bool:
+        return self.is_all_numbers or isinstance(self.cell(row), float)
+
     def equals(self, cell: Cell) -> Mask:
         """The rows that hold this cell."""
         if cell is None:

@@ -97,7 +97,9 @@ class Table:
         return replace(self, columns={n: c for n, c in self.columns.items() if n not in gone})
 
     def without_empty_columns(self) -> Table:
-        return self.without(name for name, column in self.columns.items() if column.is_empty)
+        return self.without(
+            [name for name, column in self.columns.items() if not len(column.values)]
+        )
 
     def line_of(self, row: int) -> int | None:
         return None if self.lines is None else int(self.lines[row]) or None

@@ -93,8 +93,9 @@ def read_lines(
         example = rest[-40:].decode("utf-8", "replace")
         notice = Notice(cause, level="guessed", line=end.line, example=example, kind="cut-number")
         parsed.notices.append(notice)
-    kept = tail if last_rows else replace(tail, reader=reader)
-    return replace(parsed, tail=kept if can_follow else None, has_open_line=is_open)
+    if can_follow:
+        parsed = replace(parsed, tail=tail if last_rows else replace(tail, reader=reader))
+    return replace(parsed, has_open_line=True) if is_open else parsed
 
 
 def _looks_cut_short(file: BinaryIO, offset: int, last_line: bytes) -> bool:
@@ -119,8 +120,10 @@ def _start(form: LineFormat[Any], request: ReadRequest, file: BinaryIO) -> Tail:
     head = _head(file, quiet=request.quiet)
     dialect, offset = form.sniff(head, request.options)
     first_row = _Position(offset, 1 + count_lines(head[:offset]), dialect)
-    row_bytes = (len(head) - offset) // max(count_lines(head[offset:]), 1)
-    block_bytes = max(BLOCK_BYTES, min(ROWS_A_BLOCK * row_bytes, _LARGEST_BLOCK_BYTES))
+    block_bytes = BLOCK_BYTES
+    if request.stamp.size > FIRST_BLOCK_BYTES:
+        row_bytes = (len(head) - offset) // max(count_lines(head[offset:]), 1)
+        block_bytes = max(BLOCK_BYTES, min(ROWS_A_BLOCK * row_bytes, _LARGEST_BLOCK_BYTES))
     reader = TableReader(request.options, request.capacity)
     return Tail(first_row, first_row, Checksums.of_head(head), block_bytes, reader)
 

@@ -19,10 +19,12 @@ from tb_multiformat.tables import constants
 from tb_multiformat.tables.apply import Segment
 from tb_multiformat.tables.cursor import Cursor
 from tb_multiformat.tables.plan import Plan
-from tb_multiformat.tables.rewinds import only_repeats
+from tb_multiformat.tables.rewinds import only_repeats, rises
 
 Foreseen = Mapping[tuple[int, str], tuple[Rewind, ...]]
 """The rewinds that an earlier reading found, by the number of the pass and the tag."""
+Tracks = dict[str, Track | Series]
+"""By tag. A single short piece of rising steps, as most small logs give, needs no track."""
 
 
 class Passes:
@@ -31,8 +33,8 @@ class Passes:
     def __init__(self, capacity: int | None, rewinds: Rewinds, foreseen: Foreseen) -> None:
         self.description = Run()
         """Its name, hparams and status."""
-        self.earlier: tuple[dict[str, Track], ...] = ()
-        self.current: dict[str, Track] = {}
+        self.earlier: tuple[Tracks, ...] = ()
+        self.current: Tracks = {}
         self.columns: dict[str, str] = {}
         """The column that each tag came from."""
         self.needs_another_pass = False
@@ -40,14 +42,14 @@ class Passes:
 
     def copy(self) -> Passes:
         passes = copy.copy(self)
-        passes.current = {tag: copy.copy(track) for tag, track in self.current.items()}
+        passes.current = self.current | {tag: copy.copy(t) for tag, t in _tracked(self.current)}
         return passes
 
     def foreseen(self) -> Foreseen:
         return {
             (number, tag): track.known_rewinds
             for number, tracks in enumerate([*self.earlier, self.current])
-            for tag, track in tracks.items()
+            for tag, track in _tracked(tracks)
             if track.known_rewinds
         }
 
@@ -57,19 +59,39 @@ class Passes:
             self.compact(more_follows=False)
             self.earlier, self.current = (*self.earlier, self.current), {}
             limits.RUNS_PER_FILE.enforce(len(self.earlier))
+        simple_steps = None  # Tags often share their steps, which then need only one look.
         for tag, points in segment.series.items():
-            if (track := self.current.get(tag)) is None:
-                foreseen = self._foreseen.get((len(self.earlier), tag), ())
-                track = self.current[tag] = Track(self._capacity, self._rewinds, foreseen)
-            track.add(points)
-            self.needs_another_pass |= track.needs_another_pass
+            if tag not in self.current and (
+                points.steps is simple_steps or self._is_simple(points)
+            ):
+                self.current[tag], simple_steps = points, points.steps
+            else:
+                (track := self._track(tag)).add(points)
+                self.needs_another_pass |= track.needs_another_pass
         if not segment.columns.items() <= self.columns.items():
             self.columns = self.columns | segment.columns
         limits.COLUMNS.enforce(len(self.current))
 
+    def _is_simple(self, points: Series) -> bool:
+        is_short = self._capacity is None or len(points.steps) <= self._capacity
+        return is_short and rises(points.steps)
+
+    def _track(self, tag: str) -> Track:
+        if isinstance(so_far := self.current.get(tag), Track):
+            return so_far
+        foreseen = self._foreseen.get((len(self.earlier), tag), ())
+        track = self.current[tag] = Track(self._capacity, self._rewinds, foreseen)
+        if so_far:
+            track.add(so_far)
+        return track
+
     def compact(self, *, more_follows: bool) -> None:
-        for track in self.current.values():
+        for _, track in _tracked(self.current):
             track.compact(more_follows=more_follows)
+
+
+def _tracked(tracks: Tracks) -> list[tuple[str, Track]]:
+    return [(tag, track) for tag, track in tracks.items() if isinstance(track, Track)]
 
 
 class Showing:
@@ -104,19 +126,21 @@ class Showing:
             *(Run(join(own.name, f"pass={n}"), series) for n, series in enumerate(kept, 1)),
         ]
 
-    def _superseded(self, tracks: Mapping[str, Track]) -> list[dict[str, Series]]:
+    def _superseded(self, tracks: Tracks) -> list[dict[str, Series]]:
         passes: dict[int, dict[str, Series]] = {}
-        for tag, track in tracks.items():
+        for tag, track in _tracked(tracks):
             for number, series in enumerate(track.superseded):
                 passes.setdefault(number, {})[tag] = self._as_shown(series)
         return list(passes.values())
 
-    def _series(self, tracks: Mapping[str, Track]) -> dict[str, Series]:
+    def _series(self, tracks: Tracks) -> dict[str, Series]:
         series = {}
-        for tag, track in tracks.items():
-            series[tag] = self._as_shown(found := track.series())
-            self._replaced += track.replaced(found)
-            self._overwritten += track.overwrites
+        for tag, each in tracks.items():
+            found = each if isinstance(each, Series) else each.series()
+            if isinstance(each, Track):
+                self._replaced += each.replaced(found)
+                self._overwritten += each.overwrites
+            series[tag] = self._as_shown(found)
         return series
 
     def _as_shown(self, series: Series) -> Series:

@@ -17,7 +17,7 @@ from tb_multiformat.model.run import Hparam, Status, join
 from tb_multiformat.model.series import Floats, Ints, Series
 from tb_multiformat.model.table import Table
 from tb_multiformat.tables import cleaning, counters, sweeps
-from tb_multiformat.tables.cursor import Cursor, RunCursor
+from tb_multiformat.tables.cursor import RUN_START, Cursor, RunCursor
 from tb_multiformat.tables.grouping import groups, rows_by_code
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.row_steps import RowSteps
@@ -55,30 +55,26 @@ def apply_plan(
 
     A block without rows stands for the end of the table, and settles a row that waits.
     """
-    after = replace(cursor, rows=cursor.rows + block.rows)
+    rows_read, waiting = cursor.rows + block.rows, None
     if plan.skips_first_row and not cursor.rows:
         block = block.take(slice(1, None))
     if plan.trials:
         trials = sweeps.trials(block, plan.trials, cursor.rows)
-        return (
-            [Segment(t.name, {**t.hparams}, t.status, False, {**t.series}) for t in trials],
-            [],
-            after,
-        )
+        segments = [Segment(t.name, {**t.hparams}, t.status, False, {**t.series}) for t in trials]
+        return segments, [], Cursor(rows_read)
     block, notices = cleaning.read_text_cells(block)
     block = counters.without_totals(block, plan.out_of)
     if options.rewinds == "replace":
         block, waiting, found = without_strays(plan, cursor, block, is_last=not block.rows)
-        after, notices = replace(after, waiting=waiting), [*notices, *found]
+        notices += found
     checked = [name for name in block.columns if name in plan.counters or name not in plan.roles]
-    after = replace(after, cells=cursor.cells.with_block(block, checked))
+    counts, latest_time = cursor.cells.with_block(block, checked), cursor.latest_time
     if not (block := _without_bad_steps(block, plan)).rows:
-        return [], notices, after
+        return [], notices, replace(cursor, rows=rows_read, cells=counts, waiting=waiting)
     times: Floats | float = 0.0
     if plan.clock:
-        times, found = wall_times(block, plan.clock, cursor.latest_time)
-        notices += found
-        after = replace(after, latest_time=float(times[-1]))
+        times, found = wall_times(block, plan.clock, latest_time)
+        notices, latest_time = [*notices, *found], float(times[-1])
     segments, segment_of_row, steps, runs = _segments(plan, cursor, block, options)
     fills_only = options.fills_only or (not plan.counters and options.first_row is None)
     numbered = dict(cursor.numbered)
@@ -92,7 +88,7 @@ def apply_plan(
             numbered[segment.run, tag] = start + series.count
             series = replace(series, steps=start + np.arange(series.count), fills_only=True)
         segment.series[tag], segment.columns[tag] = series, column
-    return segments, notices, replace(after, runs=runs, numbered=numbered)
+    return segments, notices, Cursor(rows_read, latest_time, runs, numbered, counts, waiting)
 
 
 def _without_bad_steps(block: Table, plan: Plan) -> Table:
@@ -113,7 +109,7 @@ def _segments(
     for cells, rows in groups(block, plan.labels):
         name = join(*(f"{column}={cell}" for column, cell in cells.items()))
         hparams = flatten_hparams({n: sweeps.whole(read_cell(cell)) for n, cell in cells.items()})
-        steps[rows], restarts, runs[name] = row_steps.of(rows, runs.get(name) or RunCursor())
+        steps[rows], restarts, runs[name] = row_steps.of(rows, runs.get(name, RUN_START))
         segment_of_row[rows] = len(segments)
         segments.append(Segment(name, hparams))
         if restarts is not None:
@@ -164,7 +160,12 @@ def _divided_columns(
             continue
         rows = slice(None) if column.rows is None else column.rows
         if keys is None:
-            yield name, 0, join(prefixes[0], tags[0]), _Cells(rows, column.values)
+            yield (
+                name,
+                0,
+                join(prefixes[0], tags[0]) if prefixes[0] else tags[0],
+                _Cells(rows, column.values),
+            )
             continue
         for key, at in rows_by_code(keys[rows]):
             lane, tag = divmod(key, len(tags))

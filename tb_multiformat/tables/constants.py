@@ -20,17 +20,15 @@ def constant_columns(
 
     A sample holds the least and the greatest point, so this is exact for the whole run.
     """
-    values: dict[str, set[float]] = {}
+    values: dict[str, float] = {}
+    varying = set()
     for tag, each in series.items():
-        first = each.values.item(0)
-        is_constant = each.count > 1 and first == each.values.item(-1)
-        is_constant = is_constant and bool((each.values == first).all())
-        values.setdefault(columns[tag], set()).add(first if is_constant else math.inf)
-    numbers = {name: min(seen) for name, seen in values.items() if len(seen) == 1}
-    found: dict[str, float | str] = {
-        **{name: n for name, n in numbers.items() if math.isfinite(n)},
-        **words,
-    }
+        column, first = columns[tag], each.values.item(0)
+        may_be_constant = first == each.values.item(-1) and each.count > 1 and math.isfinite(first)
+        if not (may_be_constant and (each.values == values.setdefault(column, first)).all()):
+            varying.add(column)
+    found: dict[str, float | str] = {n: v for n, v in values.items() if n not in varying}
+    found.update(words)
     # A score that has not moved yet is still a score, and the first epoch is no setting.
     return {
         name: cell

@@ -25,6 +25,8 @@ from tb_multiformat.tables.vocabulary import (
     plain,
 )
 
+FAMILIAR = "whole numbers under a step's name"
+
 _OUT_OF = re.compile(r"\[?\s*(\d{1,15})\s*/\s*(\d{1,15})\s*\]?")
 _NEARLY_ALWAYS = 0.9
 _ROWS_BEYOND_CHANCE = 8
@@ -76,10 +78,15 @@ def without_totals(table: Table, names: Iterable[str]) -> Table:
     return replace(table, columns={**table.columns, **changed}) if changed else table
 
 
+def familiar_names(names: Iterable[str]) -> list[str]:
+    """In order of preference."""
+    named = filter(counter_of, names)
+    return sorted(named, key=lambda name: (COUNTERS.index(counter_of(name) or ""), "/" in name))
+
+
 def rank_counters(table: Table) -> Iterator[Counter]:
     """The best first. Most logs need only the first, so the others are weighed on demand."""
-    named = [name for name in table.columns if counter_of(name)]
-    named.sort(key=lambda name: (COUNTERS.index(counter_of(name) or ""), "/" in name))
+    named = familiar_names(table.columns)
     whole = [name for name in named if steps.can_count(table.columns[name])]
     moving = [name for name in whole if not steps.is_constant(table.columns[name])]
     for name in moving:
@@ -87,7 +94,7 @@ def rank_counters(table: Table) -> Iterator[Counter]:
             kind = counter_of(name)
             twins = (n for n in whole if n != name and counter_of(n) == kind)
             stand_ins = () if table.columns[name].is_all_numbers else twins
-            yield Counter((name, *stand_ins), "whole numbers under a step's name")
+            yield Counter((name, *stand_ins), FAMILIAR)
     others = unfamiliar_counters(table)
     yield from (each for each in others if each.is_strong)
     first = next(iter(table.columns))

@@ -35,6 +35,9 @@ class RunCursor:
     """The latest row like the first had a later step."""
 
 
+RUN_START = RunCursor()
+
+
 @dataclass(frozen=True)
 class Cursor:
     """How far a whole table has got."""

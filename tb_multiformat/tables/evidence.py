@@ -10,6 +10,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -55,7 +56,7 @@ class Evidence:
     _last_row: Table | None = None
     """The row before the next block, unless it is kept already."""
 
-    @property
+    @cached_property
     def table(self) -> Table:
         return (self.kept or Table({}, 0)).without_empty_columns()
 

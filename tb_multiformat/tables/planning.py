@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,8 +19,17 @@ from tb_multiformat.tables import cleaning, counters, epochs, labels, steps, swe
 from tb_multiformat.tables.counters import Counter
 from tb_multiformat.tables.grouping import combine, kinds_of_rows
 from tb_multiformat.tables.plan import Plan
+from tb_multiformat.tables.rewinds import rises
 from tb_multiformat.tables.times import choose_clock
-from tb_multiformat.tables.vocabulary import counter_of, hints_at_counter, is_metric, plain
+from tb_multiformat.tables.vocabulary import (
+    TRIAL_COLUMNS,
+    counter_of,
+    first_named,
+    has_role,
+    hints_at_counter,
+    is_metric,
+    plain,
+)
 
 _TOO_MANY_ROWS_A_STEP = 3
 """With this many like rows a value, even a familiar counter is worse than the row number."""
@@ -29,6 +39,8 @@ _BY_SETTINGS = "named in the settings"
 
 def make_plan(table: Table, options: ReadOptions) -> Plan:
     """`table` has no empty columns."""
+    if plan := _evident_plan(table, options):
+        return plan
     hparams = dict(table.hparams)
     start = hparams.pop(options.start_key or "", None)
     start_time = float(start) if isinstance(start, int | float) else None
@@ -39,6 +51,31 @@ def make_plan(table: Table, options: ReadOptions) -> Plan:
         return replace(plan, trials=trials)
     table = cleaning.read_text_cells(table)[0].without_empty_columns()
     return _plan_curves(plan, table, options) if table.columns else plan
+
+
+def _evident_plan(table: Table, options: ReadOptions) -> Plan | None:
+    """For full columns of numbers beside a familiar step that rises, as a sweep has by thousands.
+
+    The rules below would come to the same plan, at several times the cost.
+    """
+    is_overruled = (options.step, options.time, options.labels, options.tag) != (None,) * 4
+    if is_overruled or table.hparams or not table.has_header or table.rows < 2:
+        return None
+    plan = _plan_by_names(tuple(table.columns))
+    if not (plan and all(column.is_all_numbers for column in table.columns.values())):
+        return None
+    step = table.columns[plan.counters[0]]
+    return plan if rises(step.values) and steps.is_whole(step) else None
+
+
+@lru_cache(maxsize=256)
+def _plan_by_names(names: tuple[str, ...]) -> Plan | None:
+    familiar = counters.familiar_names(names)
+    if not familiar or any(has_role(name) and name not in familiar for name in names):
+        return None
+    if first_named(names, TRIAL_COLUMNS):
+        return None
+    return Plan(counters=(familiar[0],), reasons={familiar[0]: counters.FAMILIAR})
 
 
 def _settings_row(table: Table) -> dict[str, Hparam]:

@@ -9,8 +9,8 @@ import numpy as np
 from tb_multiformat.model.series import Floats, Ints, Mask, Series
 
 
-def rises(steps: Ints) -> bool:
-    return bool((steps[1:] > steps[:-1]).all())
+def rises(steps: Ints | Floats) -> bool:
+    return int(np.count_nonzero(steps[1:] > steps[:-1])) >= len(steps) - 1
 
 
 def survivors(steps: Ints) -> Mask:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from tb_multiformat.model.run import ColumnRole, Role
 from tb_multiformat.tables.plan import Plan
@@ -16,7 +17,19 @@ def roles_of(
     """`text` and `constant` are what the whole table showed of the charted columns."""
     if plan.trials:
         return tuple(ColumnRole(name, *_role_among_trials(plan.trials, name)) for name in columns)
-    return tuple(ColumnRole(name, *_role(plan, name, text, constant)) for name in columns)
+    special = {*plan.roles, *plan.reasons, *text, *constant}
+    return tuple(
+        ColumnRole(name, *_role(plan, name, text, constant)) if name in special else _other(name)
+        for name in columns
+    )
+
+
+@lru_cache(maxsize=4096)
+def _other(name: str) -> ColumnRole:
+    """Cached, so that the logs of a sweep share their roles."""
+    if is_unnamed(name):
+        return ColumnRole(name, "id", "has no name")
+    return ColumnRole(name, "score", "holds numbers")
 
 
 def _role(
@@ -35,9 +48,7 @@ def _role(
         return "label", plan.reasons[name]
     if name in constant:
         return "setting", "has one value throughout"
-    if name in text or is_unnamed(name):
-        return "id", "holds text" if name in text else "has no name"
-    return "score", plan.reasons.get(name, "holds numbers")
+    return ("id", "holds text") if name in text else ("score", plan.reasons[name])
 
 
 def _role_among_trials(trials: Trials, name: str) -> tuple[Role, str]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from tb_multiformat.model.options import ReadOptions
@@ -40,29 +38,34 @@ class RowSteps:
                 plan.epochs, reached, counter, self._epochs[rows], splits
             )
         found = steps.as_steps(counter, cursor.step)
-        cursor = replace(cursor, rows=cursor.rows + len(found), step=int(found[-1]), epochs=reached)
-        if not plan.counters or self._options.rewinds != "replace":
-            return found, None, cursor
-        return found, *self._restarts(rows, found, cursor)
+        first, has_advanced, restarts = cursor.first_row, False, None
+        if plan.counters and self._options.rewinds == "replace":
+            first = first or self._first_row(rows, found.item(0))
+            restarts, has_advanced = self._restarts(rows, found, first, cursor.has_advanced)
+        after = RunCursor(cursor.rows + len(found), found.item(-1), reached, first, has_advanced)
+        return found, restarts, after
 
     def _restarts(
-        self, rows: Ints | slice, row_steps: Ints, cursor: RunCursor
-    ) -> tuple[Mask | None, RunCursor]:
-        """The rows where the first row's step and tags come again after later steps."""
-        first = cursor.first_row or self._first_row(rows, int(row_steps[0]))
-        if not len(alike := np.flatnonzero(self._like(first)[rows])):
-            return None, cursor
-        theirs = row_steps[alike]
-        has_advanced = np.append(cursor.has_advanced, theirs > first.step)
-        restarts = np.zeros(len(row_steps), bool)
-        restarts[alike] = (theirs == first.step) & has_advanced[:-1]
-        cursor = replace(cursor, first_row=first, has_advanced=bool(has_advanced[-1]))
-        return restarts if restarts.any() else None, cursor
+        self, rows: Ints | slice, row_steps: Ints, first: FirstRow, had_advanced: bool
+    ) -> tuple[Mask | None, bool]:
+        """The rows where the first row's step and tags come again after later steps.
+
+        Also whether the last row like the first had a later step.
+        """
+        alike = self._like(first)[rows].nonzero()[0]
+        if not len(theirs := row_steps[alike]):
+            return None, had_advanced
+        restarts = None
+        is_at_start = theirs == first.step
+        if np.count_nonzero(is_at_start) > (is_at_start[0] and not had_advanced):
+            restarts = np.zeros(len(row_steps), bool)
+            restarts[alike] = is_at_start & np.append(had_advanced, theirs[:-1] > first.step)
+        return restarts, theirs.item(-1) > first.step
 
     def _first_row(self, rows: Ints | slice, step: int) -> FirstRow:
         block, row = self._block, 0 if isinstance(rows, slice) else int(rows[0])
         charted = self._plan.charted(block.columns)
-        tags = frozenset(name for name in charted if type(block.columns[name].cell(row)) is float)
+        tags = frozenset(name for name in charted if block.columns[name].has_number(row))
         return FirstRow(step, tags, tuple(block.column(n).cell(row) for n in self._plan.lanes))
 
     def _like(self, first: FirstRow) -> Mask:

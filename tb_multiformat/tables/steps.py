@@ -21,7 +21,7 @@ def fractions(numbers: Floats) -> Mask:
 
 
 def is_whole(column: Column) -> bool:
-    return not fractions(column.values).any()
+    return not np.count_nonzero(fractions(column.values))
 
 
 def can_count(column: Column) -> bool:
@@ -45,7 +45,9 @@ def counter_values(table: Table, columns: Sequence[str]) -> Floats:
 def as_steps(counter: Floats, latest: float) -> Ints:
     """A row without the counter takes the latest step."""
     missing = np.isnan(counter)
-    return (fill_forward(counter, ~missing, latest) if missing.any() else counter).astype(np.int64)
+    return (
+        fill_forward(counter, ~missing, latest) if np.count_nonzero(missing) else counter
+    ).astype(np.int64)
 
 
 def like_rows_a_value(counter: Floats, kinds: Ints) -> int:

@@ -13,7 +13,7 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.series import Ints
 from tb_multiformat.model.table import Table, join_tables
 from tb_multiformat.tables import steps
-from tb_multiformat.tables.cursor import Cursor, RunCursor
+from tb_multiformat.tables.cursor import RUN_START, Cursor
 from tb_multiformat.tables.plan import Plan
 
 _FEWEST_ROWS_BEFORE = 3
@@ -27,9 +27,9 @@ def without_strays(
         return block, None, []  # There, a row at step 0 may well start a curve of its own.
     if cursor.waiting:
         block = join_tables([cursor.waiting, block])
-    so_far = cursor.runs.get("") or RunCursor()
+    so_far = cursor.runs.get("", RUN_START)
     counter = steps.counter_values(block, plan.counters)
-    if not (counter[max(_FEWEST_ROWS_BEFORE - so_far.rows, 0) :] == 0).any():
+    if counter[max(_FEWEST_ROWS_BEFORE - so_far.rows, 0) :].all():
         return block, None, []
     row_steps = steps.as_steps(counter, so_far.step)
     before, after = np.append(so_far.step, row_steps[:-1]), np.append(row_steps[1:], np.inf)

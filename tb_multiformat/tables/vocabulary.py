@@ -163,6 +163,7 @@ def names_a_key(name: str) -> bool:
     return not hints_at_counter(name) and not TRIAL_ID_WORDS.isdisjoint(words_of(name))
 
 
+@lru_cache(maxsize=4096)
 def is_unnamed(name: str) -> bool:
     return name.startswith("Unnamed: ")
 

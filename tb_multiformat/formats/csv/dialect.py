@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from tb_multiformat.formats.csv.rows import fits
+from tb_multiformat.formats.csv.rows import column_names, fits
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class CsvDialect:
     """Where each line is a whole curve, how many have been read."""
     may_be_decimals: bool = False
     """Its lines, such as `1,5`, could as well be single numbers with a decimal comma."""
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        return column_names(self.header)
 
     def fits(self, cells: Sequence[str]) -> bool:
         if self.has_sparse_end and len(cells) > len(self.header):

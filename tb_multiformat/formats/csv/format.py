@@ -18,7 +18,6 @@ from tb_multiformat.formats.csv.headerless import curves_of_lines
 from tb_multiformat.formats.csv.rows import (
     MIXED,
     SPACES,
-    column_names,
     holds_number,
     irregular_columns,
     split,
@@ -93,7 +92,8 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
         if dialect.may_be_decimals:
             table = replace(table, notices=[*table.notices, _TWO_COLUMNS_OR_ONE])
             dialect = replace(dialect, may_be_decimals=False)
-        if not (filled := _rows_with(table.rows, table.columns.values())).all():
+        is_sparse = all(column.rows is not None for column in table.columns.values())
+        if is_sparse and not (filled := _rows_with(table.rows, table.columns.values())).all():
             table = table.take(np.flatnonzero(filled))  # Spreadsheets save empty rows as `,,`.
         if dialect.metadata is not None:
             table = replace(table, hparams=flatten_hparams(dialect.metadata), known_log=True)
@@ -267,5 +267,5 @@ def _table_of_rows(rows: dict[int, list[str]], dialect: CsvDialect) -> Table:
 
 
 def _table(columns: list[Column], dialect: CsvDialect, lines: Any = None) -> Table:
-    named = dict(zip(column_names(dialect.header), columns, strict=True))
+    named = dict(zip(dialect.column_names, columns, strict=True))
     return Table(named, columns[0].length, has_header=dialect.has_header, lines=lines)

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from tb_multiformat.formats import text
@@ -32,6 +33,8 @@ _LINES_OF_HEADERLESS_EVIDENCE = 40
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _IDENTIFIER = re.compile(r"\s*[^\W\d][\w/.@-]*\s*")
 _OTHER_DELIMITER = re.compile(r"[\t;]|^,|,$")
+_NUMBER = rb"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?"
+_USUAL_START = re.compile(rb"([\w/,. -]+\r?\n)" + (rb"((?:%b,)+%b\r?\n)" % (_NUMBER, _NUMBER)) * 2)
 _METADATA = re.compile(r"#\s*(?=\{)")
 
 
@@ -64,7 +67,25 @@ class _Candidate:
 
 
 def find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
-    """The dialect, and the offset of the line after the header."""
+    """The dialect, and the offset of the first row."""
+    is_overruled = options.delimiter or options.decimal or options.columns
+    if not is_overruled and (start := _USUAL_START.match(head)) and b'"' not in head:
+        dialect = _usual_dialect(start[1], start[2].count(b","), start[3].count(b","))
+        if dialect and not _has_sparse_end(head, start.end(1), dialect):
+            return dialect, start.end(1)
+    return _find_dialect(head, options)
+
+
+@lru_cache(maxsize=256)
+def _usual_dialect(header: bytes, *commas: int) -> CsvDialect | None:
+    """For names above two rows of plain numbers, with commas. The logs of a sweep share these."""
+    lines = _Lines(header + b"".join(b"1," * count + b"1\n" for count in commas))
+    best = _best_header(lines, ",")
+    is_usual = best and not best.line and all(best.merit())
+    return _with_header(lines, best, ReadOptions()) if best and is_usual else None
+
+
+def _find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     lines = _Lines(head)
     if "\0" in lines.get(0):
         raise text.not_utf8()
@@ -99,7 +120,8 @@ def _without_header(lines: _Lines, options: ReadOptions) -> tuple[CsvDialect, in
 def _has_sparse_end(head: bytes, start: int, dialect: CsvDialect) -> bool:
     """Whether the first line that ends in a delimiter has just the header's fields."""
     mark = dialect.delimiter.encode()
-    ends = [at for end in (b"\n", b"\r") if (at := head.find(mark + end, start)) >= 0]
+    line_ends = [end for end in (b"\n", b"\r") if end in head]
+    ends = [at for end in line_ends if (at := head.find(mark + end, start)) >= 0]
     if not ends or dialect.delimiter in (SPACES, MIXED) or not all(dialect.header[-1:]):
         return False
     line = head[start : min(ends) + 1].splitlines()[-1].decode("utf-8", "replace")

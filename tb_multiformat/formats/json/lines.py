@@ -14,8 +14,7 @@ import numpy as np
 
 from tb_multiformat.formats import number_grid, text
 from tb_multiformat.formats.arrow import flat_columns, pyarrow, to_column
-from tb_multiformat.formats.base import HEAD_BYTES
-from tb_multiformat.formats.lines import TwoSpeedFormat, count_lines
+from tb_multiformat.formats.lines import TwoSpeedFormat
 from tb_multiformat.model import limits
 from tb_multiformat.model.cells import read_cell
 from tb_multiformat.model.column import Column
@@ -25,6 +24,7 @@ from tb_multiformat.model.table import Table
 
 _DECODER = json.JSONDecoder(parse_int=float)
 _GAP = re.compile(r"[\s,\ufeff]*")
+_SAMPLE_BYTES = 8192
 _MOST_COLUMNS_A_KEY = 16
 """Arrow fills every column of every row, so it is the slower parser for sparser lines."""
 _STRING_OR_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\w.+-]++(?:\(\w*+\))?')
@@ -79,8 +79,8 @@ class JsonLines(TwoSpeedFormat[JsonDialect]):
         return _is_json(last_line.decode("utf-8", "replace"))
 
     def suits_fast_parser(self, block: bytes, dialect: JsonDialect) -> bool:
-        sample, width = block[:HEAD_BYTES], json.dumps(dialect.fields).count('": ')
-        return count_lines(sample) * width <= _MOST_COLUMNS_A_KEY * sample.count(b":")
+        sample, width = block[:_SAMPLE_BYTES], json.dumps(dialect.fields).count('": ')
+        return sample.count(b"\n") * width <= _MOST_COLUMNS_A_KEY * sample.count(b":")
 
     def decode_regular(self, block: bytes, dialect: JsonDialect, lines: int) -> Table | None:
         if grid := number_grid.json_columns(block):

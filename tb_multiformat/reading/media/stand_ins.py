@@ -62,9 +62,10 @@ class StandIns:
         self._items[self._given] = item
         return float(self._given)
 
-    def prune(self, tracks: Iterable[tuple[str, Track]]) -> None:
+    def prune(self, tracks: Iterable[tuple[str, Track | Series]]) -> None:
         """Forgets those that the samples have dropped."""
-        samples = (track.series() for tag, track in tracks if tag.endswith(_MARK))
+        marked = (track for tag, track in tracks if tag.endswith(_MARK))
+        samples = (each if isinstance(each, Series) else each.series() for each in marked)
         held = {int(number) for sample in samples for number in sample.values.tolist()}
         self._items = {number: item for number, item in self._items.items() if number in held}
         self._kept = len(self._items)

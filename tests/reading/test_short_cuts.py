@@ -1,0 +1,43 @@
+"""The short cuts for a sweep's small, plain logs come to the same answers as the full rules."""
+
+from unittest import mock
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tb_multiformat.formats.csv import header
+from tb_multiformat.model.notice import NotALogError, UnreadableError
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.table import Table
+from tb_multiformat.tables import planning
+
+seeded = settings(max_examples=300, deadline=None, derandomize=True, database=None)
+NAMES = "loss acc lr batch_size hidden tick episode epoch batch time seed number value 7 nan"
+OTHERS = st.lists(st.sampled_from(NAMES.split()), min_size=1, max_size=3, unique=True)
+CELLS = st.sampled_from([0, 1, 2, 3, 10, -1, 0.5, 1e-07, 1.7e9])
+
+
+@seeded
+@given(OTHERS, st.lists(st.lists(CELLS, min_size=3, max_size=3), min_size=2, max_size=5))
+def test_the_plan(names, rows):
+    columns = {name: [row[place] for row in rows] for place, name in enumerate(names)}
+    table = Table.of({**columns, "step": [*range(0, 5 * len(rows), 5)]})
+    options = ReadOptions(conventional=True)
+    quick = planning.make_plan(table, options)
+    with mock.patch.object(planning, "_evident_plan", return_value=None):
+        full = planning.make_plan(table, options)
+    assert (quick, quick.notices, quick.reasons) == (full, full.notices, full.reasons)
+
+
+def outcome(find, head):
+    try:
+        return find(head, ReadOptions())
+    except (NotALogError, UnreadableError) as error:
+        return str(error)
+
+
+@seeded
+@given(OTHERS, st.lists(st.lists(CELLS | st.just(""), min_size=2, max_size=3), max_size=4))
+def test_the_dialect(names, rows):
+    head = "".join(",".join(map(str, row)) + "\n" for row in [names, *rows]).encode()
+    assert outcome(header.find_dialect, head) == outcome(header._find_dialect, head)
