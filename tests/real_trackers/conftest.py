@@ -9,6 +9,8 @@ import pytest
 
 OFFLINE = {
     "DO_NOT_TRACK": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_OFFLINE": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "WANDB_BASE_URL": "http://127.0.0.1:9",
     "WANDB_ERROR_REPORTING": "false",

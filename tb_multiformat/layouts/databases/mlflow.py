@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -47,6 +48,12 @@ _REVISIONS = """
 """
 
 
+def _identity(row: Row) -> Row:
+    """The same for a value in `metrics` and among a model's, where NaN is 0 without a flag."""
+    _, run, key, step, value, time, *_ = row
+    return run, key, step, value or 0, time
+
+
 @dataclass
 class MLflowStore(Tracker):
     """MLflow never changes a metric or a param. It deletes a run by marking it in `runs`."""
@@ -83,19 +90,20 @@ class MLflowStore(Tracker):
             self._add_values(run, rows, curves)
 
     def _await_values(self, run: str, rows: list[Row]) -> None:
-        for _, _, key, step, value, time, name, digest in rows:
+        for row in rows:
+            _, _, key, _, _, time, name, digest = row
             if name is None:
                 continue
             # The two tables are written in two commits, and we may have looked between them.
             if time <= self.read_until.get((run, key), -1):
                 raise RewrittenError
-            self.awaited[run, key, step, value or 0, time] = Dataset(name, digest or "")
+            self.awaited[_identity(row)] = Dataset(name, digest or "")
 
     def _add_values(self, run: str, rows: list[Row], curves: Curves) -> None:
-        points: dict[tuple[Dataset, str], list[Row]] = {}
-        for _, _, key, step, value, time in rows:
-            dataset = self.awaited.pop((run, key, step, value or 0, time), NO_DATASET)
-            points.setdefault((dataset, key), []).append((step, value, time))
+        points: defaultdict[tuple[Dataset, str], list[Row]] = defaultdict(list)
+        for row in rows:
+            dataset = self.awaited.pop(_identity(row), NO_DATASET) if self.awaited else NO_DATASET
+            points[dataset, row[2]].append(row)
         for (dataset, key), its_points in points.items():
             series = series_of(its_points)
             self.metrics.add(run, dataset, key, series, curves)
