@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.files.disk import Disk, Kind, Stamp
 from tb_multiformat.files.rewrites import RewrittenError
+from tb_multiformat.model.backports import parse_iso_date
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _REQUEST_BYTES = 256 << 10
@@ -120,7 +121,7 @@ def _version(facts: dict[str, Any]) -> str:
 def _modified(facts: dict[str, Any]) -> float:
     names = ("LastModified", "mtime", "last_modified", "updated", "created")
     when = next((facts[name] for name in names if facts.get(name)), 0.0)
-    when = datetime.fromisoformat(when) if isinstance(when, str) else when
+    when = parse_iso_date(when) if isinstance(when, str) else when
     return when.timestamp() if isinstance(when, datetime) else float(when)
 
 

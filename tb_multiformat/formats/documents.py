@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-import tomllib
 from typing import Any
 
 from tb_multiformat.formats import text
 from tb_multiformat.model import limits
+from tb_multiformat.model.backports import tomllib
 from tb_multiformat.model.notice import UnreadableError
 
 _SPACE = re.compile(r"\s*")

@@ -7,10 +7,11 @@ import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import numpy as np
 
+from tb_multiformat.model.backports import parse_iso_date
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
 from tb_multiformat.model.options import ReadOptions
@@ -198,7 +199,7 @@ def parse_date(word: str, date_format: str) -> float:
     word = _UTC_BY_NAME.sub(" +0000", word)
     with contextlib.suppress(ValueError, OverflowError, OSError, re.error):
         if date_format == ISO:
-            return datetime.fromisoformat(word.replace(" +", "+")).timestamp()
+            return parse_iso_date(word.replace(" +", "+")).timestamp()
         zone = " %z" if _OFFSET.search(word) and "%z" not in date_format.lower() else ""
         return datetime.strptime(word, date_format.replace("%Z", "%z") + zone).timestamp()  # noqa: DTZ007
     return np.nan
@@ -239,7 +240,7 @@ def fill_forward(values: Floats, known: Mask, first: float) -> Floats:
 def utc_seconds(text: object) -> float | None:
     """An ISO date from a tool that writes UTC, whether it says so or not."""
     try:
-        moment = datetime.fromisoformat(str(text))
+        moment = parse_iso_date(str(text))
     except ValueError:
         return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import pytest
 
@@ -77,7 +77,7 @@ def test_optuna_times_are_local_before_version_5(logs, monkeypatch, version, hou
     monkeypatch.setenv("TZ", "JST-9")
     script = "import sys, tb_multiformat as t; print(t.read_scalars(sys.argv[1]).wall_time[0])"
     done = subprocess.run([sys.executable, "-c", script, logs], capture_output=True, text=True)
-    assert float(done.stdout) == datetime(2026, 1, 1, hour, tzinfo=UTC).timestamp()
+    assert float(done.stdout) == datetime(2026, 1, 1, hour, tzinfo=timezone.utc).timestamp()
 
 
 def journal(*entries):

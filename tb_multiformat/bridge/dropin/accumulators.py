@@ -8,7 +8,7 @@ import os
 import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from tensorboard.backend.event_processing import (
@@ -19,6 +19,7 @@ from tensorboard.backend.event_processing import (
 )
 from tensorboard.compat.proto import summary_pb2, tensor_pb2, types_pb2
 from tensorboard.util import tensor_util
+from typing_extensions import Self
 
 from tb_multiformat.bridge.dropin.media import MediaUnderEvents, TypedMediaUnderEvents
 from tb_multiformat.bridge.events.loaders import events_at, tensor_events_at

@@ -8,13 +8,14 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from tensorboard.backend.event_processing import (
     event_multiplexer,
     io_wrapper,
     plugin_event_multiplexer,
 )
+from typing_extensions import Self
 
 from tb_multiformat.bridge.dropin.accumulators import (
     EventAccumulator,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Mapping
-from typing import Self
 
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.data import provider
+from typing_extensions import Self
 
 from tb_multiformat.bridge.provider.python_events import PythonEvents, new_multiplexer
 from tb_multiformat.bridge.provider.store_provider import StoreProvider

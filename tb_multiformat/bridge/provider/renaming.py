@@ -69,6 +69,16 @@ class RenamingProvider(provider.DataProvider):
     ) -> ByRunAndTag:
         return self._by_run(method, ctx, downsample=downsample or EVERY_POINT, **query)
 
+    def read_last_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
+        if hasattr(self._native, "read_last_scalars"):
+            return self._by_run("read_last_scalars", ctx, **query)
+        # TensorBoard 2.15. A sample of one point is the last.
+        found = self._by_run("read_scalars", ctx, downsample=1, **query)
+        return {
+            run: {tag: points[-1] for tag, points in tags.items() if points}
+            for run, tags in found.items()
+        }
+
     def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[provider.Run]:
         names = self._names()
         runs: dict[str, provider.Run] = {}
@@ -85,7 +95,6 @@ class RenamingProvider(provider.DataProvider):
     list_scalars: Any = partialmethod(_by_run, "list_scalars")
     list_tensors: Any = partialmethod(_by_run, "list_tensors")
     list_blob_sequences = partialmethod(_by_run, "list_blob_sequences")
-    read_last_scalars: Any = partialmethod(_by_run, "read_last_scalars")
     read_scalars: Any = partialmethod(_sampled, "read_scalars")
     read_tensors: Any = partialmethod(_sampled, "read_tensors")
     read_blob_sequences = partialmethod(_sampled, "read_blob_sequences")

@@ -13,7 +13,7 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.tree import Tree
 
 _DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\{\s*\"|\[\s*[\[{])")
-_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[\[\]{},]', re.DOTALL)
+_TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{},]', re.DOTALL)
 _CLOSERS = {b"[": b"]", b"{": b"}"}
 _LARGE_BYTES = 1 << 20
 

@@ -27,7 +27,7 @@ _GAP = re.compile(r"[\s,\ufeff]*")
 _SAMPLE_BYTES = 8192
 _MOST_COLUMNS_A_KEY = 16
 """Arrow fills every column of every row, so it is the slower parser for sparser lines."""
-_STRING_OR_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\w.+-]++(?:\(\w*+\))?')
+_STRING_OR_WORD = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\w.+-]+(?:\(\w*\))?')
 
 # Arrow refuses the bare NaN and Infinity that `json.dumps` writes when a loss diverges. They
 # cross its parser as numbers that no one logs; a block that does hold one is read carefully.

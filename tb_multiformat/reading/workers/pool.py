@@ -15,6 +15,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, InvalidStateError
+from concurrent.futures import TimeoutError as FutureTimeoutError
 from concurrent.futures import wait as wait_for
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -136,7 +137,7 @@ class _Worker(threading.Thread):
             except ProcessExpired as error:
                 self._stop_process()
                 raise WorkerDiedError(f"crashed ({_describe_exit(error.exitcode)})") from None
-            except TimeoutError:
+            except FutureTimeoutError:
                 self._stop_process()
                 raise WorkerDiedError(f"did not finish in {seconds:.0f} s") from None
         raise NoWorkerError

@@ -52,7 +52,7 @@ class WorkerProcess:
         pickler = _CallPickler(call := io.BytesIO())
         pickler.dump(self._call)
         self._process = subprocess.Popen(  # noqa: S603 - this module, in this interpreter
-            [sys.executable, "-P", "-c", _BOOTSTRAP, *import_path()],
+            [sys.executable, "-c", _BOOTSTRAP, *import_path()],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
