@@ -67,8 +67,10 @@ class Fragment(ResumableFormat[None]):
 
         def take(line: bytes) -> None:
             entry = json.loads(line)
-            if entry["kind"] != "metric":
+            if entry["kind"] in ("system_metric", "alert"):
                 return
+            if entry["kind"] != "metric":
+                raise ValueError(entry["kind"])
             run = str(entry["run_id"] or entry["run"])
             row = logged(entry["step"], entry["timestamp"], entry["metrics"])
             # The name that the run will have in the project's database.

@@ -100,6 +100,12 @@ def test_an_optuna_journal_is_known_by_its_first_line(logs, name):
     assert kinds(found) == []
 
 
+def test_an_optuna_journal_that_was_saved_again(logs):
+    lines = (json.dumps(json.loads(line), sort_keys=True) for line in JOURNAL.splitlines()[:3])
+    write(logs, {"a.log": "\ufeff" + "".join(f"{line}\r\n" for line in lines)})
+    assert points(read(logs)) == {"a/s/0": {"intermediate_value": [(0, 0)]}}
+
+
 def test_an_optuna_journal_is_followed_and_late_operations_do_nothing(logs):
     follower = Follower(write(logs, {"log": JOURNAL}) / "log", Journal())
     follower.read()

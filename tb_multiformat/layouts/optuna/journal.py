@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
 import json
-import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, BinaryIO
@@ -22,7 +22,7 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run
 
-_START = re.compile(rb'\{"op_code": ?0, ?"worker_id"')
+_KEYS_OF_FIRST_LINE = (b'"op_code":', b'"worker_id":', b'"study_name":')
 _STATES = ("RUNNING", "COMPLETE", "PRUNED", "FAIL", "WAITING")
 
 Points = dict[int, list[tuple[int, float, float]]]
@@ -133,7 +133,8 @@ class Journal(ResumableFormat[Replay]):
     is_text = True
 
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
-        return _START.match(head) is not None
+        first = head.partition(b"\n")[0].removeprefix(codecs.BOM_UTF8)
+        return first.startswith(b"{") and all(key in first for key in _KEYS_OF_FIRST_LINE)
 
     def read_on(
         self, file: BinaryIO, context: ReadContext, bookmark: Replay | None, curves: Curves
