@@ -20,7 +20,7 @@ _SIMPLE_LINE = re.compile(rf"^({_WORD}): (?:(-?\d+\.\d+)|({_WORD}))$", re.ASCII 
 
 
 class _Loader(_SAFE_LOADER):  # type: ignore[misc]
-    pass
+    """The safe loader, as a class of our own so that its rules reach no other user of PyYAML."""
 
 
 def load(content: str) -> Any:

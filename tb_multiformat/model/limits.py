@@ -8,6 +8,8 @@ from tb_multiformat.model.notice import UnreadableError
 
 
 class Limit(NamedTuple):
+    """The most of something that one file may hold."""
+
     what: str
     most: int
 

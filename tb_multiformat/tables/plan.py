@@ -8,12 +8,14 @@ from functools import cached_property
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Hparam
+from tb_multiformat.model.table import INDEX
 from tb_multiformat.tables.epochs import EpochRules
 from tb_multiformat.tables.sweeps import Trials
 from tb_multiformat.tables.times import Clock
 from tb_multiformat.tables.vocabulary import is_unnamed
 
 ROW_NUMBER = "(row number)"
+_STEPS_WITHOUT_NAMES = {INDEX: "(index)", "0": "(first column)"}
 
 
 @dataclass(frozen=True)
@@ -72,5 +74,5 @@ class Plan:
         """For people to read."""
         if self.trials:
             return f"(a run for each {', '.join(self.trials.keys) or 'row'})"
-        names = ["(index)" if is_unnamed(name) else name for name in self.counters]
+        names = [_STEPS_WITHOUT_NAMES.get(name, name) for name in self.counters]
         return ", ".join(names) or ROW_NUMBER

@@ -182,7 +182,8 @@ def _may_be_logged(table: Table, name: str, *, is_fixed: bool) -> bool:
     if not ((changes <= 0).all() or (changes >= 0).all()) or names_a_key(name):
         return False
     leads = next(n for n in table.columns if n == name or names_a_score(n)) == name
-    return not (is_fixed and leads and table.rows <= _LONGEST_SWEEP_OF_ONE_SETTING)
+    is_swept = is_fixed and leads and table.rows <= _LONGEST_SWEEP_OF_ONE_SETTING
+    return not is_swept or any(each.is_strong for each in counters.unfamiliar_counters(table))
 
 
 def _distinct_rows(table: Table, names: Sequence[str]) -> int:
