@@ -63,7 +63,7 @@ def apply_plan(
         segments = [Segment(t.name, {**t.hparams}, t.status, False, {**t.series}) for t in trials]
         return segments, [], Cursor(rows_read)
     block, notices = cleaning.read_text_cells(block)
-    block = counters.without_totals(block, plan.out_of)
+    block = counters.with_counts_read(block, plan.text_counts)
     if options.rewinds == "replace":
         block, waiting, found = without_strays(plan, cursor, block, is_last=not block.rows)
         notices += found

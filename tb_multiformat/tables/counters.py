@@ -27,7 +27,9 @@ from tb_multiformat.tables.vocabulary import (
 
 FAMILIAR = "whole numbers under a step's name"
 
-_OUT_OF = re.compile(r"\[?\s*(\d{1,15})\s*/\s*(\d{1,15})\s*\]?")
+_COUNT = re.compile(
+    r"(?P<word>[^\W\d_]*)[ _]?\[?\s*(?P<count>\d{1,15})\s*(?:/\s*(?P<total>\d{1,15})\s*)?\]?"
+)
 _NEARLY_ALWAYS = 0.9
 _ROWS_BEYOND_CHANCE = 8
 """A count of correct answers may well rise for fewer rows than this."""
@@ -55,25 +57,29 @@ class Counter:
         return self.is_familiar or self.weight >= _STRONG
 
 
-def counts_out_of(table: Table) -> frozenset[str]:
-    """The columns that are written as `5/20`, with totals that stay put while the counts move."""
+def counts_in_text(table: Table) -> frozenset[str]:
+    """The columns that are written as `5/20` or `Epoch 5`."""
     found = set()
     for name, column in table.columns.items():
-        if column.balance < 0 and _OUT_OF.fullmatch(column.words[0]):
-            cells = [match.groups() for match in map(_OUT_OF.fullmatch, column.words) if match]
-            is_named = counter_of(name) or hints_at_counter(name)
-            totals = {total for _, total in cells}
-            if 2 * len(cells) > len(column.words) and (is_named or 2 * len(totals) <= len(cells)):
+        if column.balance < 0 and (first := _COUNT.fullmatch(column.words[0])):
+            cells = [*filter(None, map(_COUNT.fullmatch, column.words))]
+            if first["word"]:
+                counts = hints_at_counter(first["word"])
+            else:  # A total stays put while its count moves.
+                is_steady = 2 * len({cell["total"] for cell in cells}) <= len(cells)
+                is_named = bool(counter_of(name)) or hints_at_counter(name)
+                counts = bool(first["total"]) and (is_named or is_steady)
+            if counts and 2 * len(cells) > len(column.words):
                 found.add(name)
     return frozenset(found)
 
 
-def without_totals(table: Table, names: Iterable[str]) -> Table:
-    """In the named columns, `5/20` becomes 5."""
+def with_counts_read(table: Table, names: Iterable[str]) -> Table:
+    """In the named columns, `5/20` and `Epoch 5` become 5."""
     changed = {}
     for name in names:
         if (column := table.column(name)).codes is not None:
-            counts = [int(m[1]) if (m := _OUT_OF.fullmatch(w)) else None for w in column.words]
+            counts = [int(m["count"]) if (m := _COUNT.fullmatch(w)) else None for w in column.words]
             changed[name] = column.with_numbers_for_words(counts)
     return replace(table, columns={**table.columns, **changed}) if changed else table
 
@@ -127,7 +133,7 @@ def unfamiliar_counters(table: Table) -> list[Counter]:
     found = []
     for name in numeric if len(numeric) > 1 else ():
         column = table.columns[name]
-        is_placed = table.has_header or name == numeric[0]
+        is_placed = table.has_header or name in _leading_counts(table, numeric)
         if counter_of(name) or is_unnamed(name) or not (is_placed and steps.is_whole(column)):
             continue
         if counter := _weigh(name, column, is_first=name == numeric[0]):
@@ -135,6 +141,12 @@ def unfamiliar_counters(table: Table) -> list[Counter]:
     found.sort(key=lambda each: (-each.weight, -len(table.columns[each.name].values)))
     spoken_for = {name for each in found for name in each.columns[1:]}
     return [each for each in found if each.name not in spoken_for]
+
+
+def _leading_counts(table: Table, numeric: list[str]) -> list[str]:
+    """Without a header, the step is the first column, or the second after an epoch."""
+    is_after_epoch = len(numeric) > 2 and steps.is_whole(first := table.columns[numeric[0]])
+    return numeric[: 2 if is_after_epoch and not np.diff(first.values).all() else 1]
 
 
 def _weigh(name: str, column: Column, *, is_first: bool) -> Counter | None:

@@ -30,8 +30,8 @@ class Plan:
     """Usually one; `train/step` and `val/step` stand in for each other. Empty: the row number."""
     charts_counters: bool = False
     """Their names are unfamiliar, so they may be worth a look in their own right."""
-    out_of: frozenset[str] = frozenset()
-    """The counters, and the epoch, that are written as `5/20`."""
+    text_counts: frozenset[str] = frozenset()
+    """The counters, and the epoch, that are written as `5/20` or `Epoch 5`."""
     epochs: EpochRules | None = None
     """Set where the counter restarts each epoch, or validation rows count for themselves."""
     is_newest_first: bool = False

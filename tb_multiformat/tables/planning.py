@@ -94,15 +94,17 @@ def _settings_row(table: Table) -> dict[str, Hparam]:
 def _plan_curves(plan: Plan, table: Table, options: ReadOptions) -> Plan:
     clock, notices = choose_clock(table, options, plan.start_time)
     split, long = labels.split_column(table), labels.long_columns(table)
-    out_of = counters.counts_out_of(table)
-    table = counters.without_totals(table, out_of)
+    text_counts = counters.counts_in_text(table)
+    table = counters.with_counts_read(table, text_counts)
     plan = _plan_steps(replace(plan, clock=clock, split=split, long=long), table, options, notices)
-    if out_of:
+    if text_counts:
         epoch = [plan.epochs.epoch] if plan.epochs else []
-        out_of = frozenset(
-            n for n in out_of if n in (*plan.counters, *epoch) or hints_at_counter(n)
+        text_counts = frozenset(
+            n for n in text_counts if n in (*plan.counters, *epoch) or hints_at_counter(n)
         )
-    return replace(plan, out_of=out_of, renamed=_tags(plan, table, options), notices=tuple(notices))
+    return replace(
+        plan, text_counts=text_counts, renamed=_tags(plan, table, options), notices=tuple(notices)
+    )
 
 
 def _tags(plan: Plan, table: Table, options: ReadOptions) -> dict[str, str]:
@@ -110,6 +112,8 @@ def _tags(plan: Plan, table: Table, options: ReadOptions) -> dict[str, str]:
     if plan.long or (table.has_header and not options.tag):
         return {}
     names, tag = _numeric_tags(plan, table), options.tag or options.stem or "value"
+    if not table.has_header:
+        names = [name for name in names if name.isdigit()]
     if len(names) == 1:
         return {names[0]: tag}
     return {} if table.has_header else {name: f"{tag}/{n}" for n, name in enumerate(names)}

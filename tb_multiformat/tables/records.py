@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.table import INDEX, Table
+from tb_multiformat.tables.vocabulary import hints_at_counter
 
 _ROW_KEY = re.compile(r"-?[0-9]{1,15}")
+_COUNTING_KEY = re.compile(r"([^\W\d_]+)[ _-]?([0-9]{1,15})")
+_DEEPEST_NUMBERED = 2
 
 
 def is_records(value: Any) -> bool:
@@ -42,6 +46,39 @@ def is_triples(value: Any) -> bool:
         and is_rows(value, 3)
         and all(isinstance(time, int | float) and time > 1e8 for time, _, _ in value)
     )
+
+
+def with_numbered_rows(node: Any, depth: int = 0) -> Any:
+    """Objects whose keys count, as in `{"epoch_1": ..., "epoch_2": ...}`, become lists of rows."""
+    if not isinstance(node, dict) or not node or depth > _DEEPEST_NUMBERED:
+        return node
+    first = _COUNTING_KEY.fullmatch(next(iter(node)))
+    if not (first and hints_at_counter(first[1]) and all(map(_is_plain, node.values()))):
+        return {key: with_numbered_rows(value, depth + 1) for key, value in node.items()}
+    counts = [_COUNTING_KEY.fullmatch(key) for key in node]
+    if not all(count and count[1] == first[1] for count in counts):
+        return node
+    rows = sorted(
+        zip((int(c[2]) for c in counts if c), node.values(), strict=True), key=itemgetter(0)
+    )
+    if all(isinstance(value, dict) for _, value in rows):
+        return [{**value, first[1]: count} for count, value in rows]
+    return [[*row] for row in rows]
+
+
+def numbered_values(node: Any) -> list[list[Any]] | None:
+    """`{"0": 0.9, "1": 0.7}` as pairs of a step and a value."""
+    if not isinstance(node, dict) or len(node) < 2 or not all(map(_ROW_KEY.fullmatch, node)):
+        return None
+    if not all(isinstance(value, int | float) for value in node.values()):
+        return None
+    return sorted([int(key), value] for key, value in node.items())
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_plain, value.values()))
+    return value is None or isinstance(value, int | float | str)
 
 
 def pandas_frame(document: dict[str, Any]) -> Table | None:

@@ -11,7 +11,7 @@ from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import join
 from tb_multiformat.model.series import Floats
-from tb_multiformat.model.table import Table
+from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.tables import counters
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.counters import Counter
@@ -58,7 +58,7 @@ def screen(table: Table, options: ReadOptions) -> None:
         if _holds_predictions(head):
             raise NotALogError("it has many rows a step, each with an id, as predictions do")
     elif plan_trials(head, options) is None:
-        head = counters.without_totals(head, counters.counts_out_of(head))
+        head = counters.with_counts_read(head, counters.counts_in_text(head))
         _screen_by_content(head, options, has_ids=has_ids)
 
 
@@ -123,7 +123,7 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
         raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
     if has_metric:
         return
-    values = head.without(counter.columns if counter else ())
+    values = head.without([*(counter.columns if counter else ()), INDEX])
     if predicts or not _shows_training(values, options.stem, counter, is_counted=is_counted):
         if counter:
             raise NotALogError(f"{counter.name!r} rises, but no column looks like a score")
@@ -160,6 +160,8 @@ def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_cou
     is_plain = len(numeric) == len(values.columns) and len(numeric) <= LONGEST_VECTOR
     if counter:
         return is_plain and (learns or any(map(has_trend, scored)))
+    if names_a_score(stem) and numeric and SPLITS.issuperset(map(plain, numeric)):
+        return is_plain
     all_scores = len(scored) == len(numeric) or _names_a_log(stem)
     return is_plain and all_scores and (learns or any(map(has_trend, scored)))
 

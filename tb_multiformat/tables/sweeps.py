@@ -129,7 +129,7 @@ def _is_counted(table: Table) -> bool:
     """Whether some column with a counter's name keeps rising, so that the rows are steps."""
     named = [name for name in table.columns if counter_of(name) or hints_at_counter(name)]
     for name in named:
-        column = counters.without_totals(table, [name]).columns[name]
+        column = counters.with_counts_read(table, [name]).columns[name]
         changes = np.diff(column.only_numbers().values)
         if counters.keeps_rising(changes) and 2 * np.count_nonzero(changes > 0) >= len(changes):
             return True

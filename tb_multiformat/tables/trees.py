@@ -31,6 +31,9 @@ _OVER_CLASSES = frozenset({"class", "classes", "label", "category", "fold", "see
 def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list[Table]:
     """Of arrays and frames, only the first `rows` are read."""
     root = tree.root
+    if isinstance(root, list) and len(root) == 1 and _holds_only_lists(root[0]):
+        root = root[0]
+    root = records.numbered_values(root) or records.with_numbered_rows(root)
     if curves.is_stored_table(root):
         return curves.tables_of({"": root}, rows)
     if records.is_records(root):
@@ -51,6 +54,10 @@ def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list
             found.append(Table({}, 0, hparams=hparams[run]))
         tables += [replace(table, run=run) for table in found] if run else found
     return tables
+
+
+def _holds_only_lists(node: Any) -> bool:
+    return isinstance(node, dict) and all(isinstance(value, list) for value in node.values())
 
 
 def _without_media(leaves: dict[str, Any], options: ReadOptions) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def _shape(root: Any) -> tuple[int, ...]:
     """Raises `NotALogError` unless it is a few curves at most. Ragged rows count as the longest."""
     shape: tuple[int, ...] = ()
     if isinstance(root, Array) and root.is_numeric:
-        shape = root.shape
+        shape = (*root.shape[:1], *(size for size in root.shape[1:] if size != 1))
     elif isinstance(root, list) and root and all(isinstance(row, list | Array) for row in root):
         if any(isinstance(row, Array) and len(row.shape) != 1 for row in root):
             raise NotALogError("it holds unnamed matrices", remedy="")

@@ -225,6 +225,12 @@ HEADERLESS = {
     "two values": ("2.5,3\n1.5,4\n", {"loss/0": [(0, 2.5), (1, 1.5)], "loss/1": [(0, 3), (1, 4)]}),
     "pandas' numbering": (",0\n0,2.5\n1,1.5\n2,1\n", {"loss": [(0, 2.5), (1, 1.5), (2, 1)]}),
     "a long row": (",".join(map(str, LOSS)) + "\n", {"loss": list(enumerate(LOSS))}),
+    "named rows": (
+        "".join(f"{name},{','.join(map(str, LOSS))}\n" for name in ("train", "val")).replace(
+            ",", ";"
+        ),
+        {"train": list(enumerate(LOSS)), "val": list(enumerate(LOSS))},
+    ),
     "two long rows": (
         "\n".join(",".join(map(str, LOSS * n)) for n in (3, 4)) + "\n",
         {"loss/0": list(enumerate(LOSS * 3)), "loss/1": list(enumerate(LOSS * 4))},
@@ -239,6 +245,28 @@ HEADERLESS = {
 def test_no_header(logs, text, expected, mark, end):
     found = read_one(logs, text.replace(",", mark).replace("\n", end), "loss.csv")
     assert points(found) == {"loss": expected}
+    assert not found.notices
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("loss.txt", "1: 2.5\n2: 1.5\n3: 1.25\n"),
+        ("loss.txt", "(1, 2.5)\n(2, 1.5)\n(3, 1.25)\n"),
+        ("loss.txt", "| epoch | loss |\n|---|---|\n| 1 | 2.5 |\n| 2 | 1.5 |\n| 3 | 1.25 |\n"),
+        ("loss.csv", "epoch,loss\nEpoch 1,2.5\nEpoch 2,1.5\nEpoch 3,1.25\n"),
+        ("loss.json", '{"1": 2.5, "3": 1.25, "2": 1.5}'),
+        ("loss.json", '{"epoch_1": 2.5, "epoch_2": 1.5, "epoch_3": 1.25}'),
+        (
+            "loss.json",
+            json.dumps({f"Epoch {n}": {"loss": x} for n, x in [(1, 2.5), (2, 1.5), (3, 1.25)]}),
+        ),
+        ("loss.json", '[{"epoch": [1, 2, 3], "loss": [2.5, 1.5, 1.25]}]'),
+    ],
+)
+def test_other_ways_to_write_a_step_and_a_value(logs, name, text):
+    found = read_one(logs, text, name)
+    assert points(found) == {"loss": {"loss": [(1, 2.5), (2, 1.5), (3, 1.25)]}}
     assert not found.notices
 
 

@@ -16,6 +16,7 @@ from tb_multiformat.formats.csv.dialect import CsvDialect
 from tb_multiformat.formats.csv.header import find_dialect, is_mostly_rows
 from tb_multiformat.formats.csv.headerless import curves_of_lines
 from tb_multiformat.formats.csv.rows import (
+    LOOSE,
     MIXED,
     SPACES,
     holds_number,
@@ -100,7 +101,7 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
         return table, dialect
 
     def suits_fast_parser(self, block: bytes, dialect: CsvDialect) -> bool:
-        return dialect.delimiter != MIXED
+        return dialect.delimiter not in (MIXED, LOOSE)
 
     def decode_regular(self, block: bytes, dialect: CsvDialect, lines: int) -> Table | None:
         if _has_odd_characters(block, dialect):
@@ -129,7 +130,7 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
         tables = []
         rows: dict[int, list[str]] = {}
         for number, cells in _rows(content, dialect, line):
-            if not "".join(cells).strip():
+            if not (joined := "".join(cells).strip()) or _is_rule(joined):
                 continue
             if dialect.has_header and (header := _repeated_header(cells, dialect.header)):
                 tables.append(_table_of_rows(rows, dialect))
@@ -168,13 +169,18 @@ def _has_odd_words(columns: list[Column], dialect: CsvDialect) -> bool:
     words = {word for column in columns for word in column.words}
     if any("\n" in word or "\r" in word or "tensor(" in word for word in words):
         return True
-    if any(word.startswith("#") for word in columns[0].words):
+    if any(w.startswith("#") for w in columns[0].words) or any(map(_is_rule, words)):
         return True
     if words.isdisjoint(dialect.header):
         return False
     numbers = [column.only_numbers() for column in columns]
     is_in_place = (name in c.words for name, c in zip(dialect.header, columns, strict=True))
     return any(is_in_place) or not _rows_with(columns[0].length, numbers).all()
+
+
+def _is_rule(text: str) -> bool:
+    """Such as the dashes below the header of a Markdown table."""
+    return not text.strip("-=:+ ")
 
 
 def _rows_with(rows: int, columns: Collection[Column]) -> Mask:

@@ -91,7 +91,9 @@ def _find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
         raise text.not_utf8()
     header = _best_header(lines, options.delimiter)
     # To a delimiter that the file does not use, a row of numbers can look like one name.
-    is_doubted = header is None or (header.width < 2 and header.cells[0].lstrip()[:1].isdigit())
+    is_doubted = header is None or (
+        header.width < 2 and header.cells[0].lstrip(" [(-")[:1].isdigit()
+    )
     if is_doubted and (found := _without_header(lines, options)):
         dialect, start = found
     elif header:

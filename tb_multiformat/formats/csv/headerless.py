@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from tb_multiformat.formats.csv.dialect import CsvDialect
-from tb_multiformat.formats.csv.rows import DELIMITERS, MIXED, SPACES, holds_number, split
+from tb_multiformat.formats.csv.rows import DELIMITERS, LOOSE, MIXED, SPACES, holds_number, split
 from tb_multiformat.model.cells import EMPTY, decimal_mark
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import NotALogError
@@ -20,6 +20,7 @@ from tb_multiformat.model.table import Table, join_tables
 _MOST_CURVES = 16
 _WIDEST_LONE_ROW = 6
 """Up to here, a single line is taken for the first row of a table."""
+_WIDEST_COUNTED_ROW = 40
 _CELLS_OF_EVIDENCE = 100
 _WORD_OR_DATE = re.compile(r"[\w./-]+|\d[\d:./\sTZ+-]*")
 _WHOLE_PAIR = re.compile(r"\s*(-?\d+),\d+\s*")
@@ -35,13 +36,21 @@ def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect
         decimal = options.decimal or decimal_mark(cells, likely="," if delimiter == ";" else "")
         width = len(rows[0])
         dialect = CsvDialect(delimiter, decimal, [], [], has_header=False)
-        is_long = width > max(_MOST_CURVES, 2 * len(rows)) and len(rows) <= _MOST_CURVES
-        if (is_long or (len(rows) == 1 and width > _WIDEST_LONE_ROW)) and not options.columns:
+        if _lies_in_rows(rows) and not options.columns:
             return replace(dialect, curves=0)
         header = [*map(str, range(width))]
         is_unclear = not (options.decimal or options.delimiter) and _may_be_decimals(lines)
         return replace(dialect, header=header, may_be_decimals=is_unclear)
     return None
+
+
+def _lies_in_rows(rows: Sequence[Sequence[str]]) -> bool:
+    """Curves lie along the longer side, unless the rows start with their steps."""
+    if len(rows) > _MOST_CURVES or len(rows[0]) <= max(_WIDEST_LONE_ROW, 2 * len(rows)):
+        return False
+    firsts = [int(row[0]) for row in rows if re.fullmatch(r"\s*[0-9]{1,15}\s*", row[0])]
+    is_counted = len(firsts) == len(rows) > 1 and all(a < b for a, b in pairwise(firsts))
+    return not is_counted or len(rows[0]) > _WIDEST_COUNTED_ROW
 
 
 def only_numbers_columns(line: str, next_line: str) -> bool:
@@ -55,6 +64,8 @@ def _delimiters(first_line: str, options: ReadOptions) -> list[str]:
     """Beside another delimiter a comma marks decimals, unless it is padded or follows a point."""
     if options.delimiter:
         return [options.delimiter]
+    if first_line.lstrip().startswith(("[", "(")) or ": " in first_line:
+        return [LOOSE]
     possible = [each for each in DELIMITERS if each not in (options.decimal, MIXED)]
     has_commas = bool(re.search(r",\s|\s,|\.\d*,", first_line.strip()))
     possible.sort(key=lambda each: (each == ",") != has_commas)
@@ -71,7 +82,7 @@ def _is_numeric(row: Sequence[str], delimiter: str) -> bool:
     """A label or a date may stand among the numbers, but not in a line that could be prose."""
     cells = [cell.strip() for cell in row[:_CELLS_OF_EVIDENCE] if cell.strip() not in EMPTY]
     words = [cell for cell in cells if not holds_number(cell)]
-    if words and (delimiter == SPACES or not all(map(_WORD_OR_DATE.fullmatch, words))):
+    if words and (delimiter in (SPACES, LOOSE) or not all(map(_WORD_OR_DATE.fullmatch, words))):
         return False
     return 2 * len(words) < len(cells)
 
@@ -83,15 +94,21 @@ def _may_be_decimals(lines: Sequence[str]) -> bool:
 
 
 def curves_of_lines(content: str, dialect: CsvDialect) -> tuple[Table, CsvDialect]:
-    """Each line's values below one another, in a column of their own and beside their places."""
+    """Each line's values below one another, in a column of their own and beside their places.
+
+    A word at the start of a line names its column.
+    """
     tables, count = [Table({}, 0, has_header=False)], dialect.curves or 0
     for line in content.splitlines():
         if line.strip()[:1] in ("", "#"):
             continue
         if count == _MOST_CURVES:
             raise NotALogError("it has many long rows and no names, as a matrix does", remedy="")
-        values = Column.of(_cells(line, dialect.delimiter), dialect.decimal)
-        columns = {"step": Column.of(np.arange(values.length)), str(count): values}
+        name, cells = str(count), _cells(line, dialect.delimiter)
+        if (first := cells[0].strip())[:1].isalpha() and not holds_number(first):
+            name, cells = first, cells[1:]
+        values = Column.of(cells, dialect.decimal)
+        columns = {"step": Column.of(np.arange(values.length)), name: values}
         tables.append(Table(columns, values.length))
         count += 1
     return join_tables(tables), replace(dialect, curves=count)

@@ -12,10 +12,13 @@ SPACES = " "
 """As a delimiter: any run of white space."""
 MIXED = ",\t"
 """As a delimiter: a comma with any padding, or else tabs."""
+LOOSE = ", ()"
+"""As a delimiter: commas, spaces and colons, in a line that may be a printed list or tuple."""
 DELIMITERS = (",", "\t", ";", "|", MIXED, SPACES)
 
 _PRINTED_TENSOR = re.compile(r"\btensor\(([^,()\[]{1,40}), [^()]{1,200}\)")
 _MIXED = re.compile(r"\s*,\s*|\t+")
+_LOOSE = re.compile(r"\s*,\s*|:?\s+")
 _DIGIT_OR_NAN = re.compile(r"\d|nan|inf", re.IGNORECASE)
 _PLAIN = re.compile(r"|NA|[ \t]*[+-]?(?:[0-9.]+(?:e[+-]?[0-9]+)?|nan|inf)[ \t]*", re.IGNORECASE)
 _PLAIN_WITH_COMMA = re.compile(_PLAIN.pattern.replace("0-9.", "0-9,"), re.IGNORECASE)
@@ -26,6 +29,8 @@ def split(line: str, delimiter: str) -> list[str]:
         line = _PRINTED_TENSOR.sub(r"\1", line)
     if delimiter == MIXED:
         return _MIXED.split(line.strip())
+    if delimiter == LOOSE:
+        return _LOOSE.split(line.strip().strip("[]() "))
     if '"' not in line:
         return line.split() if delimiter == SPACES else line.rstrip("\r\n").split(delimiter)
     try:
