@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from tb_multiformat.bridge.provider.data_provider import Logdirs
 from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
-from tb_multiformat.reports.summary import Filter, chosen, summary_table
+from tb_multiformat.reports.best_steps import best_steps
+from tb_multiformat.reports.group_summary import group_table
+from tb_multiformat.reports.summary import Filter, chosen, hparam_columns, owners_of, summary_table
 from tb_multiformat.store.options import StoreOptions
 
 __all__ = ["read_scalars", "summarize"]
 
 
-def read_scalars(logdir: Logdirs, *, runs: Filter = None, tags: Filter = None) -> pd.DataFrame:
+def read_scalars(
+    logdir: Logdirs, *, runs: Filter = None, tags: Filter = None, hparams: bool = False
+) -> pd.DataFrame:
     """Every point of the logs and event files: `run`, `tag`, `step`, `wall_time` and `value`.
 
     `logdir` is a folder, a file, a URL or `{name: logdir}`. `runs` and `tags` are names or
-    glob patterns. Raises `OSError` if a logdir cannot be read.
+    glob patterns. `hparams` adds a column `hparams.<name>` for each hparam. Raises `OSError` if
+    a logdir cannot be read.
     """
     found = read_whole_runs(logdir, StoreOptions()).runs
     wanted = chosen({tag for run in found.values() for tag in run.series}, tags)
@@ -27,17 +34,40 @@ def read_scalars(logdir: Logdirs, *, runs: Filter = None, tags: Filter = None) -
     series = [found[name].series[tag] for name, tag in keys]
     owners = np.repeat(np.arange(len(keys)), [len(each.steps) for each in series])
     frame = pd.DataFrame(keys, columns=["run", "tag"], dtype=str).take(owners)
-    return frame.reset_index(drop=True).assign(
+    frame = frame.reset_index(drop=True).assign(
         step=np.concatenate([np.empty(0, np.int64), *(each.steps for each in series)]),
         wall_time=np.concatenate([np.empty(0), *(each.times for each in series)]),
         value=np.concatenate([np.empty(0), *(each.values for each in series)]),
     )
+    if not hparams:
+        return frame
+    rows = [owner.hparams for owner in owners_of(found, (name for name, _ in keys))]
+    settings = pd.DataFrame(hparam_columns(rows), range(len(keys))).take(owners)
+    return pd.concat([frame, settings.reset_index(drop=True)], axis=1)
 
 
-def summarize(logdir: Logdirs, *, runs: Filter = None, tags: Filter = None) -> pd.DataFrame:
+def summarize(
+    logdir: Logdirs,
+    *,
+    runs: Filter = None,
+    tags: Filter = None,
+    group_over: str | Iterable[str] | None = None,
+    at_best: str | None = None,
+) -> pd.DataFrame:
     """A row a run: `run`, `status`, `hparams.<name>`, and `<tag>.<statistic>` for each tag.
 
     The statistics are `first`, `last`, `min` and `max`, each with its `_step`, and `mean` and
-    `count`. `min`, `max` and `mean` pass over NaN. Arguments are as for `read_scalars`.
+    `count`. `min`, `max` and `mean` pass over NaN. Then come `last_step`, and `duration` and
+    `updated` in seconds. `logdir`, `runs` and `tags` are as for `read_scalars`.
+
+    `at_best` is a tag, or `tag:min` or `tag:max`. It adds `best_step`, where that tag was best,
+    and `<tag>.at_best` for each tag. Raises `ValueError` if the tag or its direction is unknown.
+
+    `group_over` names hparams, such as `"seed"`. Runs that differ only in those are one row, with
+    `group`, `runs`, `finished`, and the `.mean`, `.std` and `.count` of each statistic.
     """
-    return summary_table(read_whole_runs(logdir, StoreOptions()).runs, runs, tags)
+    whole = read_whole_runs(logdir, StoreOptions())
+    steps = best_steps(whole.runs, at_best, whole.snapshot.best_for) if at_best else None
+    table = summary_table(whole.runs, runs, tags, steps)
+    over = [group_over] if isinstance(group_over, str) else list(group_over or ())
+    return group_table(whole.runs, table, over) if over else table

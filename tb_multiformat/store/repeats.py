@@ -22,7 +22,7 @@ _TIME = re.compile(
     r"\d\d[-_:.h]?\d\d(?:[-_:.m]?\d\d(?:[.,_]\d{3,9})?)?|[12]\d{9}(?:\.\d+|\d{3})?)(?!\d)"
 )
 _TIME_WORDS = frozenset("time timestamp date datetime start started created now".split())
-_SEED_WORDS = frozenset({"seed", "random", "rng"})
+_SEED_WORDS = frozenset({"seed", "rng"})
 _FEWEST_FOR_NO_COINCIDENCE = 3
 
 
@@ -61,6 +61,18 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
     return chosen
 
 
+def apart_from_names(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
+    """As `chosen_settings` for jobs whose `seeds` are their names. A real seed stays a setting."""
+    return [
+        settings | {key: value for key, value in job.hparams.items() if _is_seed(key)}
+        for job, settings in zip(jobs, chosen_settings(jobs), strict=True)
+    ]
+
+
+def _is_seed(key: str) -> bool:
+    return not _SEED_WORDS.isdisjoint(words := words_of(key)) or words >= {"random", "state"}
+
+
 def _own_names(job: Job, uses: Counter[str]) -> list[str]:
     """Longest first. A folder that other runs lie in too is no name of this one."""
     *above, leaf = job.name.split("/")
@@ -80,7 +92,7 @@ def _is_repeated_number(
     texts = list(map(hparam_text, values))
     if not all(map(str.isdigit, texts)):
         return False
-    if not _SEED_WORDS.isdisjoint(words_of(key)):
+    if _is_seed(key):
         return len(set(zip(seeds, texts, strict=True))) == len(set(seeds))
     if len(set(texts)) < _FEWEST_FOR_NO_COINCIDENCE:
         return False

@@ -10,7 +10,7 @@ import numpy as np
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.merging import merge_by_name
-from tb_multiformat.store.repeats import Job, chosen_settings
+from tb_multiformat.store.repeats import Job, apart_from_names
 from tb_multiformat.tables.vocabulary import words_of
 
 Part = dict[str, Run]
@@ -82,10 +82,8 @@ def _with_equal_hparams(parts: Mapping[str, Part]) -> list[list[Part]]:
         }
         jobs.append(Job(path, part.get("", Run()).id, hparams, (path,)))
     alike: dict[object, list[Part]] = {}
-    for job, part, settings in zip(jobs, parts.values(), chosen_settings(jobs), strict=True):
-        # A seed follows the run's name too, but another seed is another job.
-        seeds = {k: v for k, v in job.hparams.items() if "seed" in words_of(k)}
-        alike.setdefault(frozenset({**settings, **seeds}.items()), []).append(part)
+    for part, settings in zip(parts.values(), apart_from_names(jobs), strict=True):
+        alike.setdefault(frozenset(settings.items()), []).append(part)
     return [each for each in alike.values() if len(each) > 1]
 
 

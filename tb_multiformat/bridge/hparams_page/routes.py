@@ -16,11 +16,16 @@ from werkzeug import wrappers
 
 from tb_multiformat.bridge.hparams_page.pages import Pages
 from tb_multiformat.bridge.hparams_page.selection import LeftToTensorBoardError
+from tb_multiformat.bridge.provider.seeds import for_run_table
 
 Application = Callable[[dict[str, Any], Any], Any]
 
 _KNOWN_VERSIONS = tuple(f"2.{minor}." for minor in range(15, 23))
 """The releases of TensorBoard whose rules `selection` repeats."""
+_REQUESTS = {
+    "/experiment": api_pb2.GetExperimentRequest,
+    "/session_groups": api_pb2.ListSessionGroupsRequest,
+}
 
 
 def wrap_routes(tb_context: Any) -> None:
@@ -30,6 +35,8 @@ def wrap_routes(tb_context: Any) -> None:
         routes = plugin.get_plugin_apps()
         if version.VERSION.startswith(_KNOWN_VERSIONS):
             routes["/session_groups"] = _paged(routes["/session_groups"], Pages(tb_context))
+        for path, kind in _REQUESTS.items():
+            routes[path] = _telling_who_asks(routes[path], kind)
         plugin.get_plugin_apps = routes.copy
 
 
@@ -46,6 +53,18 @@ def parsed_request(environ: dict[str, Any], kind: Any) -> Any:
         return json_format.Parse(text or "", kind())
     except (json_format.ParseError, UnicodeDecodeError):
         return None
+
+
+def _telling_who_asks(inner: Application, kind: Any) -> Application:
+    """Only the Time Series dashboard asks without metrics, and it needs seeds ungrouped."""
+
+    def route(environ: dict[str, Any], start_response: Any) -> Any:
+        asked = parsed_request(environ, kind)
+        has_flag = asked is not None and asked.HasField("include_metrics")
+        with for_run_table(has_flag and not asked.include_metrics):
+            return inner(environ, start_response)
+
+    return route
 
 
 def _paged(stock: Application, pages: Pages) -> Application:

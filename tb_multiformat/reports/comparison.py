@@ -1,0 +1,82 @@
+"""The few columns of a summary that people read, in order of how much they tell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from tb_multiformat.reports.summary import HPARAMS
+from tb_multiformat.store.repeats import Job, apart_from_names
+from tb_multiformat.tables.vocabulary import is_held_out, is_metric
+
+Role = Literal["name", "score", "progress", "hparam", "other"]
+
+_PROGRESS = (
+    "finished",
+    "status",
+    "best_step",
+    "best_step.mean",
+    "last_step",
+    "duration",
+    "updated",
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column to show."""
+
+    key: str
+    """In the summary. For a group's metric, that of the mean."""
+    title: str
+    short_title: str
+    """For a report, where the reader knows that a score is the last or the best."""
+    role: Role
+    direction: str | None = None
+
+
+def telling_columns(table: pd.DataFrame, direction: Callable[[str], str | None]) -> list[Column]:
+    """The name, the scores, how far the runs got, the hparams that vary, and the other tags."""
+    is_grouped = "group" in table
+    name = "group" if is_grouped else "run"
+    statistic = ".at_best" if "best_step" in table or "best_step.mean" in table else ".last"
+    ending = statistic + (".mean" if is_grouped else "")
+    tags = [
+        key.removesuffix(ending)
+        for key in table.columns
+        if key.endswith(ending) and not key.startswith(HPARAMS)
+    ]
+    metrics = []
+    for tag in sorted(tags, key=lambda tag: not is_held_out(tag)):
+        if statistic == ".last" or table[tag + ending].count():
+            role: Role = "score" if direction(tag) or is_metric(tag) else "other"
+            metrics.append(Column(tag + ending, tag + statistic, tag, role, direction(tag)))
+    progress = [
+        key.removesuffix(".mean") for key in _PROGRESS if key in table and table[key].count()
+    ]
+    return [
+        Column(name, name, name, "name"),
+        *(each for each in metrics if each.role == "score"),
+        *(Column(k if k in table else f"{k}.mean", k, k, "progress") for k in progress),
+        *(Column(HPARAMS + k, HPARAMS + k, k, "hparam") for k in _varying_hparams(table, name)),
+        *(each for each in metrics if each.role == "other"),
+    ]
+
+
+def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:
+    """Less those, such as an output folder, that only say again what the run is called."""
+    columns = {k.removeprefix(HPARAMS): table[k] for k in table.columns if k.startswith(HPARAMS)}
+    if len(table) == 1:
+        return list(columns)
+    varying = {
+        key: each.tolist() for key, each in columns.items() if each.nunique(dropna=False) > 1
+    }
+    jobs = [
+        Job(run, "", {k: each[at] for k, each in varying.items() if pd.notna(each[at])}, (run,))
+        for at, run in enumerate(table[name])
+    ]
+    settings = apart_from_names(jobs)
+    return [key for key in varying if len({each.get(key) for each in settings}) > 1]

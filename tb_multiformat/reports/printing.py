@@ -1,0 +1,200 @@
+"""A comparison as text: for a terminal, or as a table in Markdown or LaTeX."""
+
+from __future__ import annotations
+
+import math
+import re
+import statistics
+import time
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from rich.cells import cell_len
+
+from tb_multiformat.model.hparams import hparam_text
+from tb_multiformat.model.run import escape_controls
+from tb_multiformat.reports.comparison import Column
+
+Record = Mapping[str, Any]
+"""A row. None is no value, and a NaN or an infinity that was logged is text."""
+
+_GAP = "  "
+_NARROWEST_CELL = 20
+_SIGNIFICANT_DIGITS = 4
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX_SPECIAL = str.maketrans(
+    {
+        **{char: "\\" + char for char in "&%$#_{}"},
+        **{char: f"{{{char}}}" for char in "[*"},  # After `\\` they would be its argument.
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = (zip(row, widths, strict=True) for row in rows)
+    return "\n".join(
+        _GAP.join(c + " " * (w - cell_len(c)) for c, w in line).rstrip() for line in lines
+    )
+
+
+def plain_cell(value: Any) -> str:
+    if value is None:
+        return ""
+    return f"{value:.6g}" if isinstance(value, float) else escape_controls(str(value))
+
+
+def as_text(records: Sequence[Record], columns: list[Column], width: int | None, keep: str) -> str:
+    """Within `width`, the columns that tell most. `keep` is the key of one that must be there."""
+    cells = {c: [escape_controls(c.title), *(_text(r, c) for r in records)] for c in columns}
+    if width is None:
+        return aligned(list(zip(*cells.values(), strict=True)))
+    if sum(max(map(cell_len, each)) + len(_GAP) for each in cells.values()) > width + len(_GAP):
+        most = max(_NARROWEST_CELL, width // 3)
+        cells = {c: [_shortened(cell, most) for cell in each] for c, each in cells.items()}
+    room, fitted = width + len(_GAP), set[Column]()
+    for column in _by_importance(columns, keep):
+        needed = max(map(cell_len, cells[column])) + len(_GAP)
+        if needed <= room or not fitted:
+            room -= needed
+            fitted.add(column)
+    text = aligned(list(zip(*(cells[c] for c in columns if c in fitted), strict=True)))
+    if left_out := len(columns) - len(fitted):
+        text += f"\n({left_out} more: see --tag, --all or --csv)"
+    return text
+
+
+def _by_importance(columns: list[Column], keep: str) -> list[Column]:
+    scores, progress, hparams = (
+        [c for c in columns if c.role == role] for role in ("score", "progress", "hparam")
+    )
+    first = [c for c in columns if c.role == "name" or c.key == keep]
+    in_turn = (c for pair in zip_longest(hparams, scores[1:]) for c in pair if c)
+    return list(dict.fromkeys([*first, *scores[:1], *progress, *in_turn, *columns]))
+
+
+def _shortened(text: str, most: int) -> str:
+    """In the middle, for names differ at either end."""
+    kept = most
+    short = text
+    while cell_len(short) > most:
+        kept -= 1
+        short = f"{text[: kept // 2]}…{text[len(text) - (kept + 1) // 2 :]}"
+    return short
+
+
+def _text(record: Record, column: Column) -> str:
+    value = record[column.key]
+    if value is None:
+        return ""
+    if column.key == "finished":
+        return f"{value} of {record['runs']}"
+    if column.key == "duration":
+        return _span(value, units=2)
+    if column.key == "updated":
+        age = time.time() - value
+        return f"{_span(age, units=1)} ago" if age >= 60 else "just now"
+    if (deviation := _deviation(record, column)) is not None:
+        return (
+            f"{value:.4g} ± {deviation:.2g}"
+            if abs(value) < 1e4
+            else f"{value:.0f} ± {deviation:.0f}"
+        )
+    return plain_cell(value)
+
+
+def _deviation(record: Record, column: Column) -> float | None:
+    is_mean = column.key == f"{column.title}.mean"
+    deviation = record.get(f"{column.title}.std") if is_mean else None
+    return deviation if isinstance(deviation, float) else None
+
+
+def _span(seconds: float, units: int) -> str:
+    parts, rest = [], round(seconds)
+    for unit, size in _UNITS:
+        count, rest = divmod(rest, size)
+        if count or parts or size == 1:
+            parts.append(f"{count}{unit}")
+    return " ".join(parts[:units])
+
+
+class _Style(NamedTuple):
+    """How a report's markup writes users' text, a number with its deviation, and the best one."""
+
+    escape: Callable[[str], str]
+    number: Callable[[Sequence[str]], str]
+    bold: Callable[[str], str]
+
+
+_MARKDOWN = _Style(
+    lambda text: _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text), " ± ".join, "**{}**".format
+)
+_LATEX = _Style(
+    lambda text: text.translate(_LATEX_SPECIAL),
+    lambda parts: r" $\pm$ ".join(re.sub("^-", "$-$", part) for part in parts),
+    r"\textbf{{{}}}".format,
+)
+
+
+def as_markdown(records: Sequence[Record], columns: list[Column]) -> str:
+    head, *body = _report(records, columns, _MARKDOWN)
+    rule = ["---:" if _is_metric(column) else "---" for column in columns]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
+
+
+def as_latex(records: Sequence[Record], columns: list[Column]) -> str:
+    head, *body = (" & ".join(row) + r" \\" for row in _report(records, columns, _LATEX))
+    alignment = "".join("r" if _is_metric(column) else "l" for column in columns)
+    opening = [r"% \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    return "\n".join([*opening, head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
+
+
+def _is_metric(column: Column) -> bool:
+    return column.role in ("score", "other")
+
+
+def _report(records: Sequence[Record], columns: list[Column], style: _Style) -> list[Sequence[str]]:
+    def plain(record: Record, column: Column) -> str:
+        value = record[column.key]
+        is_setting = column.role == "hparam" and value is not None
+        return style.escape(
+            escape_controls(hparam_text(value)) if is_setting else _text(record, column)
+        )
+
+    cells = [
+        _metric_cells(records, c, style) if _is_metric(c) else [plain(r, c) for r in records]
+        for c in columns
+    ]
+    head = [style.escape(escape_controls(column.short_title)) for column in columns]
+    return [head, *zip(*cells, strict=True)]
+
+
+def _metric_cells(records: Sequence[Record], column: Column, style: _Style) -> list[str]:
+    """All have as many decimals as give the middle value four digits."""
+    values = [record[column.key] for record in records]
+    numbers = [value for value in values if isinstance(value, float)]
+    usual = statistics.median_low([abs(number) for number in numbers if number] or [1.0])
+    decimals = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(usual)), 0)
+    choose = {"min": min, "max": max}.get(column.direction or "")
+    best = choose(numbers) if choose and numbers and len(records) > 1 else None
+
+    def written(number: float) -> str:
+        return f"{number:.{decimals}f}" if decimals <= 7 and abs(number) < 1e9 else f"{number:.3e}"
+
+    cells = []
+    for record, value in zip(records, values, strict=True):
+        if isinstance(value, float):
+            parts = (value, _deviation(record, column))
+            text = style.number([written(part) for part in parts if part is not None])
+            cells.append(style.bold(text) if value == best else text)
+        else:
+            cells.append(plain_cell(value))
+    return cells
