@@ -61,10 +61,12 @@ def summarize(
     `updated` in seconds. `logdir`, `runs` and `tags` are as for `read_scalars`.
 
     `at_best` is a tag, or `tag:min` or `tag:max`. It adds `best_step`, where that tag was best,
-    and `<tag>.at_best` for each tag. Raises `ValueError` if the tag or its direction is unknown.
+    and `<tag>.at_best` for each tag.
 
     `group_over` names hparams, such as `"seed"`. Runs that differ only in those are one row, with
     `group`, `runs`, `finished`, and the `.mean`, `.std` and `.count` of each statistic.
+
+    Raises `ValueError` if no run has that tag or hparam, or the tag's direction is unknown.
     """
     whole = read_whole_runs(logdir, StoreOptions())
     steps = best_steps(whole.runs, at_best, whole.snapshot.best_for) if at_best else None

@@ -11,6 +11,7 @@ import click
 from tb_multiformat import __version__
 from tb_multiformat.cli.cache import cache
 from tb_multiformat.cli.compare import compare
+from tb_multiformat.cli.diff import diff
 from tb_multiformat.cli.export import export
 from tb_multiformat.cli.guild import guild
 from tb_multiformat.cli.inspect import inspect
@@ -21,7 +22,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[inspect, compare, export, guild, serve, cache],
+    commands=[inspect, compare, diff, export, guild, serve, cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -9,7 +9,6 @@ import math
 import os
 import shutil
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -70,36 +69,40 @@ def compare(
     if len(asked := [form for form in _FORMS if forms[form]]) > 1:
         raise click.UsageError(f"choose one of --{asked[0]} and --{asked[1]}")
     from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
-    from tb_multiformat.reports.best_steps import (
-        UnclearMetricError,
-        best_steps,
-        direction_for,
-        split_direction,
-    )
+    from tb_multiformat.reports import printing
+    from tb_multiformat.reports.best_steps import best_steps, direction_for, split_direction
+    from tb_multiformat.reports.comparison import for_a_report, telling_columns
     from tb_multiformat.reports.group_summary import group_table
-    from tb_multiformat.reports.summary import summary_table
+    from tb_multiformat.reports.summary import UnclearNameError, summary_table
 
-    with progress("Reading") as report:
-        whole = read_whole_runs(logdir, StoreOptions(settings_file=config), report)
-        try:
+    try:
+        with progress("Reading") as report:
+            whole = read_whole_runs(logdir, StoreOptions(settings_file=config), report)
             steps = best_steps(whole.runs, at_best, whole.snapshot.best_for) if at_best else None
-        except UnclearMetricError as error:
-            raise click.UsageError(str(error)) from None
-        table = summary_table(whole.runs, runs or None, tags or None, steps)
-    if group_over:
-        table = group_table(whole.runs, table, group_over)
+            table = summary_table(whole.runs, runs or None, tags or None, steps)
+        table = group_table(whole.runs, table, group_over) if group_over else table
+    except UnclearNameError as error:
+        raise click.UsageError(str(error)) from None
     key = _column_named(sort, list(table.columns)) if sort else table.columns[0]
     table = table.sort_values(key, ascending=not descending, kind="stable")
     if forms["json"]:
         click.echo(json.dumps(_records(table), indent=2, allow_nan=False))
     elif forms["csv"]:
         click.echo(_as_csv(table), nl=False)
+    elif shows_all and not asked:
+        rows = [list(table.columns), *(record.values() for record in _records(table))]
+        click.echo(printing.aligned([list(map(printing.plain_cell, row)) for row in rows]))
     else:
         judge, way = split_direction(at_best or "")
         settings = {**whole.snapshot.logdirs[0].best, **({judge: way} if way else {})}
-        form = asked[0] if asked else "all" if shows_all else "text"
-        every_tag = shows_all or bool(tags)
-        click.echo(_printed(table, form, key, lambda t: direction_for(t, settings), every_tag))
+        columns = telling_columns(table, lambda tag: direction_for(tag, settings), judge)
+        if asked:
+            write = printing.as_markdown if forms["markdown"] else printing.as_latex
+            click.echo(
+                write(_records(table), for_a_report(table, columns, shows_all or bool(tags)))
+            )
+        else:
+            click.echo(_as_text(table, columns, key))
 
 
 def _column_named(name: str, columns: list[str]) -> str:
@@ -115,40 +118,17 @@ def _column_named(name: str, columns: list[str]) -> str:
     )
 
 
-def _printed(
-    table: pd.DataFrame,
-    form: str,
-    key: str,
-    direction: Callable[[str], str | None],
-    every_tag: bool,
-) -> str:
-    from tb_multiformat.reports import printing
-    from tb_multiformat.reports.comparison import Column, telling_columns
+def _as_text(table: pd.DataFrame, columns: list[Column], sorted_by: str) -> str:
+    """In a pipe, nothing is left out for width."""
+    from tb_multiformat.reports.comparison import Column
+    from tb_multiformat.reports.printing import as_text
 
-    records = _records(table)
-    if form == "all":
-        rows = [list(table.columns), *(record.values() for record in records)]
-        return printing.aligned([list(map(printing.plain_cell, row)) for row in rows])
-    columns = telling_columns(table, direction)
-    if form == "text":
-        if all(column.key != key for column in columns):
-            title = key.removesuffix(".mean") if "group" in table else key
-            columns.insert(1, Column(key, title, title, "other"))
-        has_width = sys.stdout.isatty() or "COLUMNS" in os.environ
-        width = shutil.get_terminal_size().columns if has_width else None
-        return printing.as_text(records, columns, width, key)
-    write = printing.as_markdown if form == "markdown" else printing.as_latex
-    return write(records, _for_a_report(table, columns, every_tag))
-
-
-def _for_a_report(table: pd.DataFrame, columns: list[Column], every_tag: bool) -> list[Column]:
-    """What was tried, and then how it did. A group needs no name where its hparams say it all."""
-    hparams = [each for each in columns if each.role == "hparam" and len(table) > 1]
-    scores = [each for each in columns if each.role == "score"]
-    others = [each for each in columns if each.role == "other" and (every_tag or not scores)]
-    counts = [each for each in columns if each.key == "finished"]
-    is_told = counts and hparams and not table.duplicated([each.key for each in hparams]).any()
-    return [*([] if is_told else columns[:1]), *hparams, *scores, *others, *counts]
+    if all(column.key != sorted_by for column in columns):
+        title = sorted_by.removesuffix(".mean") if "group" in table else sorted_by
+        columns = [columns[0], Column(sorted_by, title, title, "other"), *columns[1:]]
+    has_width = sys.stdout.isatty() or "COLUMNS" in os.environ
+    width = shutil.get_terminal_size().columns if has_width else None
+    return as_text(_records(table), columns, width, sorted_by)
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -9,15 +9,12 @@ import numpy as np
 from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.series import Series
+from tb_multiformat.reports.summary import UnclearNameError
 from tb_multiformat.store.rows import nearest_row
 from tb_multiformat.tables.vocabulary import SPLITS, direction_of
 
 Directions = Callable[[str], Mapping[str, str]]
 """Gives the `[best]` settings that apply to a run."""
-
-
-class UnclearMetricError(ValueError):
-    """No run has the metric, or nothing says which way it improves."""
 
 
 def direction_for(tag: str, settings: Mapping[str, str]) -> str | None:
@@ -49,11 +46,11 @@ def best_steps(found: Mapping[str, Run], metric: str, directions: Directions) ->
                 holders.setdefault(jobs[name], {})[name] = tag
     if not holders:
         hint = f"; the nearest is {nearest(wanted, known)!r}" if known else ""
-        raise UnclearMetricError(f"no run has the tag {wanted!r}{hint}")
+        raise UnclearNameError(f"no run has the tag {wanted!r}{hint}")
     own: dict[str, int | None] = {}
     for name, tag in (item for each in holders.values() for item in each.items()):
         if not (way := stated or direction_for(tag, directions(name))):
-            raise UnclearMetricError(
+            raise UnclearNameError(
                 f"the name {wanted!r} does not tell which value is best; "
                 f"write '{wanted}:min' or '{wanted}:max'"
             )

@@ -8,9 +8,10 @@ from typing import Literal
 
 import pandas as pd
 
+from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.reports.summary import HPARAMS
 from tb_multiformat.store.repeats import Job, apart_from_names
-from tb_multiformat.tables.vocabulary import is_held_out, is_metric
+from tb_multiformat.tables.vocabulary import is_metric
 
 Role = Literal["name", "score", "progress", "hparam", "other"]
 
@@ -38,8 +39,13 @@ class Column:
     direction: str | None = None
 
 
-def telling_columns(table: pd.DataFrame, direction: Callable[[str], str | None]) -> list[Column]:
-    """The name, the scores, how far the runs got, the hparams that vary, and the other tags."""
+def telling_columns(
+    table: pd.DataFrame, direction: Callable[[str], str | None], lead: str
+) -> list[Column]:
+    """The name, the scores, how far the runs got, the hparams that vary, and the other tags.
+
+    The tag `lead` comes first among the scores.
+    """
     is_grouped = "group" in table
     name = "group" if is_grouped else "run"
     statistic = ".at_best" if "best_step" in table or "best_step.mean" in table else ".last"
@@ -50,7 +56,7 @@ def telling_columns(table: pd.DataFrame, direction: Callable[[str], str | None])
         if key.endswith(ending) and not key.startswith(HPARAMS)
     ]
     metrics = []
-    for tag in sorted(tags, key=lambda tag: not is_held_out(tag)):
+    for tag in sorted(tags, key=lambda tag: (tag != lead, scores_first(tag))):
         if statistic == ".last" or table[tag + ending].count():
             role: Role = "score" if direction(tag) or is_metric(tag) else "other"
             metrics.append(Column(tag + ending, tag + statistic, tag, role, direction(tag)))
@@ -64,6 +70,16 @@ def telling_columns(table: pd.DataFrame, direction: Callable[[str], str | None])
         *(Column(HPARAMS + k, HPARAMS + k, k, "hparam") for k in _varying_hparams(table, name)),
         *(each for each in metrics if each.role == "other"),
     ]
+
+
+def for_a_report(table: pd.DataFrame, columns: list[Column], every_tag: bool) -> list[Column]:
+    """What was tried, and then how it did. A group needs no name where its hparams say it all."""
+    hparams = [each for each in columns if each.role == "hparam" and len(table) > 1]
+    scores = [each for each in columns if each.role == "score"]
+    others = [each for each in columns if each.role == "other" and (every_tag or not scores)]
+    counts = [each for each in columns if each.key == "finished"]
+    is_told = counts and hparams and not table.duplicated([each.key for each in hparams]).any()
+    return [*([] if is_told else columns[:1]), *hparams, *scores, *others, *counts]
 
 
 def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:

@@ -12,11 +12,17 @@ from tb_multiformat.model.hparams import settle_types
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, printable
 from tb_multiformat.model.series import Series
+from tb_multiformat.tables.vocabulary import direction_of, is_held_out, is_metric
 
 
 def json_number(value: float) -> float | str:
     """JSON has no NaN or infinity, so they are text."""
     return value if math.isfinite(value) else json.dumps(value)
+
+
+def scores_first(tag: str) -> tuple[bool, bool, str]:
+    """A sort key: held-out scores, other scores, and then the rest."""
+    return not (is_metric(tag) or direction_of(tag)), not is_held_out(tag), tag
 
 
 def describe_run(run: Run) -> dict[str, Any]:

@@ -7,11 +7,10 @@ from collections.abc import Mapping
 
 from tb_multiformat.model.hparams import hparam_text
 from tb_multiformat.model.run import Run, as_path, escape_controls, join
-from tb_multiformat.reports.describe import json_number
+from tb_multiformat.reports.describe import json_number, scores_first
 from tb_multiformat.reports.printing import aligned, plain_cell
 from tb_multiformat.reports.summary import owners_of
 from tb_multiformat.store.rows import nearest_row
-from tb_multiformat.tables.vocabulary import direction_of, is_held_out, is_metric
 
 _ABSENT = "-"
 
@@ -27,7 +26,7 @@ def difference(found: Mapping[str, Run], left: str, right: str) -> str:
         if texts[0] != texts[1]:
             rows.append([f"hparams.{key}", *texts, ""])
     before, after = _lasts(found, left), _lasts(found, right)
-    for tag in sorted({*before, *after}, key=_scores_first):
+    for tag in sorted({*before, *after}, key=scores_first):
         old, new = before.get(tag), after.get(tag)
         if repr(old) != repr(new):  # Two NaNs are alike.
             change = math.nan if old is None or new is None else new - old
@@ -51,10 +50,6 @@ def _lasts(found: Mapping[str, Run], name: str) -> dict[str, float]:
         if other == name or (takes_below and nearest_row(other, owners) == path)
         for tag, series in run.series.items()
     }
-
-
-def _scores_first(tag: str) -> tuple[bool, bool, str]:
-    return not (is_metric(tag) or direction_of(tag)), not is_held_out(tag), tag
 
 
 def _shown(value: float | None) -> str:

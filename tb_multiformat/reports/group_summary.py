@@ -12,7 +12,7 @@ import pandas as pd
 from tb_multiformat.model.run import Hparam, Run, escape_controls, join
 from tb_multiformat.model.series import Floats
 from tb_multiformat.reports.means import Ending, count_finished
-from tb_multiformat.reports.summary import hparam_columns, owners_of
+from tb_multiformat.reports.summary import UnclearNameError, hparam_columns, owners_of
 from tb_multiformat.store.advice import why_ungrouped
 from tb_multiformat.store.groups import find_groups, runs_below
 
@@ -77,6 +77,8 @@ def _spread(column: str, samples: list[Floats]) -> dict[str, Any]:
 def _rows(found: Mapping[str, Run], names: Collection[str], over: Collection[str]) -> list[_Row]:
     groups = find_groups(found, over)
     for notice in () if groups else why_ungrouped(found, over, has_events=False):
+        if notice.kind == "no-such-seed":
+            raise UnclearNameError("; ".join(filter(None, (notice.cause, notice.remedy))))
         logger.warning("%s", escape_controls(notice.cause))
     below = runs_below(groups, found, found)
     rows = []

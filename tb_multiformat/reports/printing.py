@@ -77,8 +77,8 @@ def _by_importance(columns: list[Column], keep: str) -> list[Column]:
         [c for c in columns if c.role == role] for role in ("score", "progress", "hparam")
     )
     first = [c for c in columns if c.role == "name" or c.key == keep]
-    in_turn = (c for pair in zip_longest(hparams, scores[1:]) for c in pair if c)
-    return list(dict.fromkeys([*first, *scores[:1], *progress, *in_turn, *columns]))
+    in_turn = (c for pair in zip_longest(hparams, scores[2:]) for c in pair if c)
+    return list(dict.fromkeys([*first, *scores[:2], *progress, *in_turn, *columns]))
 
 
 def _shortened(text: str, most: int) -> str:
@@ -118,7 +118,8 @@ def _deviation(record: Record, column: Column) -> float | None:
 
 
 def _span(seconds: float, units: int) -> str:
-    parts, rest = [], round(seconds)
+    parts: list[str] = []
+    rest = round(seconds)
     for unit, size in _UNITS:
         count, rest = divmod(rest, size)
         if count or parts or size == 1:

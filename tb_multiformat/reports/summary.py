@@ -20,6 +20,10 @@ HPARAMS = "hparams."
 _WHOLE_NUMBERS = ("first_step", "last_step", "min_step", "max_step", "count")
 
 
+class UnclearNameError(ValueError):
+    """No run has the tag or hparam that was asked for, or nothing says which way a tag improves."""
+
+
 def summary_table(
     found: Mapping[str, Run],
     runs: Filter = None,

@@ -21,6 +21,7 @@ class Group:
     label: str
     """What tells it from the other groups, such as `lr=0.1`."""
     hparams: Mapping[str, Hparam]
+    """Without the seed, or what only repeats it or the run's name."""
     members: tuple[str, ...]
     """Rows, or folders with a seed in their name. The runs below one belong to it."""
 
@@ -51,7 +52,13 @@ def find_groups(runs: Mapping[str, Run], over: Collection[str]) -> list[Group]:
         told = (f"{key}={hparam_text(hparams[key])}" for key in keys if key in hparams)
         label = ",".join(filter(None, (place, *told))) or "all"
         label = f"{label} ({members[0]})" if label in groups else label
-        groups[label] = Group(label, hparams, members)
+        own = runs[members[0]].hparams if members[0] in runs else hparams
+        shown = {
+            key: value
+            for key, value in hparams.items()
+            if key in keys or value == own.get(key) or BLANK not in str(value)
+        }
+        groups[label] = Group(label, shown, members)
     return list(groups.values())
 
 

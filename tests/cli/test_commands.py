@@ -54,10 +54,10 @@ def test_strict_fails_only_over_dropped_data(logs):
 def test_compare_sorts_and_shows_what_varies(logs):
     lines = command("compare", logs, "--sort", "loss").stdout.splitlines()
     assert [line.split() for line in lines] == [
-        ["run", "hparams.lr", "loss.last"],
-        ["b", "0.2", "-0.125"],
-        ["a", "0.1", "0.25"],
-        ["c", "NaN"],
+        ["run", "loss.last", "last_step", "updated", "hparams.lr"],
+        ["b", "-0.125", "1", "just", "now", "0.2"],
+        ["a", "0.25", "2", "just", "now", "0.1"],
+        ["c", "NaN", "1", "just", "now"],
     ]
     rows = json.loads(command("compare", logs, "--json", "--sort=lr", "--descending").stdout)
     assert [(row["run"], row["loss.count"]) for row in rows] == [("b", 1), ("a", 2), ("c", 1)]
@@ -83,6 +83,9 @@ def test_users_text_stays_text(logs):
         ("inspect", "LOGDIR"),
         ("compare . --sort los", "the nearest is"),
         ("compare . --csv --json", "one of"),
+        ("compare . --at-best los", "the nearest is 'loss'"),
+        ("compare . --group-over lrr", "did you mean 'lr'"),
+        ("diff . a bb", "the nearest is 'b'"),
         ("export .", "one of"),
         ("export . --to a/out", "logdir"),
         ("export a --to people.csv", "people.csv"),

@@ -12,13 +12,11 @@ from tensorboard.plugins.custom_scalar import layout_pb2, metadata
 from tb_multiformat.bridge.provider.mean_runs import LOWER, UPPER, MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.store.snapshot import Snapshot
 from tb_multiformat.tables.vocabulary import (
     HELD_OUT_SPLITS,
     SPLITS,
-    direction_of,
-    is_held_out,
-    is_metric,
 )
 
 PLUGIN: str = metadata.PLUGIN_NAME
@@ -112,16 +110,12 @@ def _encode(pairs: dict[str, list[str]], banded: Collection[str]) -> bytes:
     layout = layout_pb2.Layout()
     if banded:
         category = layout.category.add(title="Seeds: mean ± standard deviation")
-        for tag in sorted(banded, key=_scores_first):
+        for tag in sorted(banded, key=scores_first):
             chart = category.chart.add(title=tag)
             chart.margin.series.add(value=tag, lower=tag + LOWER, upper=tag + UPPER)
     if pairs:
         category = layout.category.add(title="Training and validation")
-        for metric in sorted(pairs, key=_scores_first):
+        for metric in sorted(pairs, key=scores_first):
             chart = category.chart.add(title=metric)
             chart.multiline.tag.extend(f"^{re.escape(tag)}$" for tag in pairs[metric])
     return bytes(layout.SerializeToString())
-
-
-def _scores_first(tag: str) -> tuple[bool, bool, str]:
-    return not (is_metric(tag) or direction_of(tag)), not is_held_out(tag), tag
