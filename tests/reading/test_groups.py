@@ -88,10 +88,12 @@ def test_following_the_notices_leads_to_groups(logs):
         return store.reload()
 
     store = store_of(logs)
-    assert advice(snapshot := launch()) == [("could-group", None)]
+    snapshot = launch()
+    assert advice(snapshot) == [("could-group", None)]
     follow(logs, snapshot)
     assert advice(store.reload()) == []
-    assert advice(snapshot := launch(host=["", "north", "south"])) == [("nothing-grouped", "host")]
+    snapshot = launch(host=["", "north", "south"])
+    assert advice(snapshot) == [("nothing-grouped", "host")]
     follow(logs, snapshot)
     assert advice(store.reload()) == []
     write(logs, {"tb-multiformat.toml": 'group_over = "random_stat"'})
@@ -107,7 +109,8 @@ def test_resumes_become_one_run_when_the_notice_is_followed(logs, file):
     spans = {"v8": (0, 9, 1), "v9": (7, 14, 2), "v10": (15, 19, 3)}
     write(logs, {file.format(name): log(*span) for name, span in spans.items()})
     store = store_of(logs)
-    assert advice(snapshot := store.reload()) == [("could-join", None)]
+    snapshot = store.reload()
+    assert advice(snapshot) == [("could-join", None)]
     (first,) = (name for name in snapshot.runs if "v8" in name)
     follow(logs, snapshot)
     store.reload()
