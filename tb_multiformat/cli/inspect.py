@@ -27,11 +27,16 @@ from tb_multiformat.store.store import load_once
 def inspect(logdir: str, as_json: bool, strict: bool, columns: bool, config: str | None) -> int:
     """Show how a folder or a file is read, and what is left out.
 
-    Event files are TensorBoard's own to read, and are not listed.
+    Event files are TensorBoard's own to read, and are not listed. Where they win a log's
+    tag, it has their numbers.
     """
     with progress("Reading") as report:
         options = StoreOptions(DEFAULT_CAPACITY, settings_file=config)
         snapshot = load_once([(None, logdir)], options, report, warns=False).snapshot
+        if snapshot.beside_events():
+            from tb_multiformat.bridge.provider.overruled import as_it_would_be_served
+
+            snapshot = as_it_would_be_served(snapshot)
     runs = [
         {**describe_run(run), "tags": {t: describe_series(s) for t, s in run.series.items()}}
         for _, run in sorted(snapshot.runs.items())

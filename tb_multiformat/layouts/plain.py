@@ -11,9 +11,10 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run
+from tb_multiformat.tables.setting_names import job_of
 from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
 
-_SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _WANDB_STEMS = ("wandb-history", "wandb-summary")
 _EPOCH_FILE = re.compile(r"metrics_epoch_(\d{1,9})")
 _EXPORT = re.compile(r"run[-_](.*?)-tag-(.+)")
@@ -28,13 +29,11 @@ class Plain(Layout):
 
     def claim(self, folder: Folder) -> Claim | None:
         logs = [*map(log_named, _tried(folder))]
-        if not (logs or folder.folders) and any("tfevents" in name for name in folder.files):
-            return None  # Event files alone stay just as TensorBoard shows them.
         settings = _settings_files(folder, logs)
         runs = [Run(run, hparams=read_hparams(folder, name)) for name, run in settings]
         taken = {name for name, _ in settings}
         logs = [log for log in logs if log.file not in taken]
-        return Claim(logs=logs, runs=runs) if logs or runs else None
+        return Claim(logs=logs, runs=runs, takes=taken) if logs or runs else None
 
 
 def _tried(folder: Folder) -> list[str]:
@@ -77,12 +76,30 @@ def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
                 runs.setdefault(key, set()).add(log.run)
     found = []
     for name in folder.files:
-        stem, suffix = split_name(name)
-        kind, _, ending = stem.partition("_")
-        is_settings = suffix in _SETTINGS_SUFFIXES and kind.lower() in HPARAM_STEMS
-        if is_settings and not name.endswith(".gz") and not folder.is_candidate(name):
+        if is_settings_file(name) and not folder.is_candidate(name):
+            kind, _, ending = split_name(name)[0].partition("_")
             found += [(HPARAM_STEMS.index(kind.lower()), name, run) for run in runs.get(ending, ())]
     return [(name, run) for _, name, run in sorted(found)]
+
+
+def is_settings_file(name: str) -> bool:
+    """By its name alone."""
+    stem, suffix = split_name(name)
+    is_named_so = suffix in SETTINGS_SUFFIXES and stem.partition("_")[0].lower() in HPARAM_STEMS
+    return is_named_so and not name.endswith(".gz")
+
+
+def declared_settings(folder: Folder, names: list[str]) -> list[Run]:
+    """Each file describes the logs that are named like it, or else the whole folder."""
+    runs: dict[str, list[str]] = {}
+    for log in map(log_named, _tried(folder)):
+        runs.setdefault(job_of(log.run), []).append(log.run)
+    runs[""] = [""]
+    return [
+        Run(run, hparams=read_hparams(folder, name))
+        for name in names
+        for run in runs.get(job_of(split_name(name)[0]), [""])
+    ]
 
 
 def read_hparams(folder: Folder, name: str) -> dict[str, Hparam]:

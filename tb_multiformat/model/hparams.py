@@ -16,6 +16,7 @@ from tb_multiformat.model.run import Hparam, printable
 _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?=[.eE])\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _BOOLEANS = {"true": True, "false": False}
+_UNSET = frozenset({"", "None", "null"})
 _EXACT_INTEGERS = 2**53
 _PLAIN_TYPES = (float, int, bool)
 
@@ -64,6 +65,16 @@ def spelled_value(text: str) -> Hparam:
     if _DECIMAL.fullmatch(bare) and math.isfinite(float(bare)):
         return float(bare)
     return _BOOLEANS.get(bare.lower(), text)
+
+
+def without_unset(hparams: Mapping[str, Hparam]) -> dict[str, Hparam]:
+    """Trackers and tables store an unset value as text, which would make its column text."""
+    return {name: value for name, value in hparams.items() if value not in _UNSET}
+
+
+def agree(hparams: Mapping[str, Hparam], others: Mapping[str, Hparam]) -> bool:
+    """Whether they could describe one job: no name that both have differs in its value."""
+    return all(others.get(name, value) == value for name, value in hparams.items())
 
 
 def hparam_text(value: Hparam) -> str:

@@ -268,6 +268,8 @@ class Logdir:
             entry=self.entry,
             group_over=self.settings.group_over,
             best=self.settings.best,
+            with_events=frozenset(f.scanned.read_path for f in folders if f.scanned.has_own_events),
+            secrets=self.settings.secrets,
         )
 
     def _event_folders(self) -> Iterator[tuple[str, str]]:

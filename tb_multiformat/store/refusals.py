@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tb_multiformat.layouts.base import Log
 from tb_multiformat.model.notice import Notice, UnrecognizedError
+from tb_multiformat.reading.source import Source
 from tb_multiformat.tables.scores import names_a_score
 from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name, words_of
 
@@ -18,6 +20,11 @@ def hedged(name: str, notices: Iterable[Notice]) -> list[Notice]:
     is_hinted = suffix == ".log" or names_a_score(stem) or bool(LOG_STEMS & words_of(stem))
     told = (each for each in notices if is_hinted or each.kind != UnrecognizedError.kind)
     return [replace(each, level="skipped") for each in told][:1]
+
+
+def is_job_output(log: Log, source: Source) -> bool:
+    """By its name alone, since it holds no rows."""
+    return source.options.conventional or split_name(log.file)[1] in (".log", ".out", ".err")
 
 
 def abridged(refusals: list[Notice]) -> list[Notice]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
 
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import Run, as_path
 from tb_multiformat.store import advice
 from tb_multiformat.store.groups import find_groups
-from tb_multiformat.store.logdir import Logdir
+from tb_multiformat.store.logdir import Logdir, full_name
+from tb_multiformat.store.outside_settings import with_outside_settings
 from tb_multiformat.store.resumes import Joiner, find_resumes
 from tb_multiformat.store.rows import settle_rows
+from tb_multiformat.store.scanned_folder import ScannedFolder
 
 _MOST_RUNS_FOR_A_SUGGESTION = 200
 """People who have asked for neither groups nor joins should not wait for them."""
@@ -37,10 +40,18 @@ class Relations:
             runs = self._joiner.join(runs, find_resumes(runs, may_join))
         elif advises:
             notices += advice.suggest_joining(find_resumes(_first_few(runs), may_join))
-        runs = settle_rows(runs)
+        runs = settle_rows(
+            with_outside_settings(runs, logdir),
+            with_events=self._paths(lambda folder: folder.has_own_events),
+            started=self._paths(lambda folder: folder.has_started),
+        )
         if advises:
             notices += self._advise_on_groups(runs, has_events=bool(with_events))
         return runs, [notice.at(logdir.settings_path) for notice in notices]
+
+    def _paths(self, is_meant: Callable[[ScannedFolder], bool]) -> set[str]:
+        entry, folders = self._logdir.entry, self._logdir.folders.values()
+        return {as_path(full_name(entry, each.name)) for each in folders if is_meant(each.scanned)}
 
     def _advise_on_groups(self, runs: dict[str, Run], *, has_events: bool) -> list[Notice]:
         """Works it out again only when names, hparams or settings have changed."""

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tb_multiformat.files.disk import Kind
 from tb_multiformat.layouts.base import Claim, Log
 from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
-from tb_multiformat.layouts.plain import Plain
+from tb_multiformat.layouts.plain import (
+    SETTINGS_SUFFIXES,
+    Plain,
+    declared_settings,
+    is_settings_file,
+)
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.options import Rewinds
-from tb_multiformat.model.run import Run, SourceInfo, join
+from tb_multiformat.model.options import ReadOptions, Rewinds
+from tb_multiformat.model.run import Hparam, Run, join
 from tb_multiformat.reading.checks import checked_claim
-from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
+from tb_multiformat.store.assembly import FolderContents, assemble
 from tb_multiformat.store.crowds import Crowd, Likeness, thin_out
-from tb_multiformat.store.refusals import abridged, hedged
+from tb_multiformat.store.refusals import is_job_output
 from tb_multiformat.store.settings import Settings
+from tb_multiformat.store.side_files import SideFiles, may_be_side_file
 from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
 
 _UNREADABLE = {
@@ -79,11 +85,14 @@ class ScannedFolder:
         )
         self.notices = self.dependencies.notices
         entries = self.dependencies.list(path)
+        self._spare: set[str] = set()
+        self._has_code = any(name.endswith((".py", ".ipynb")) for name in entries)
         self._event_files = {name for name in entries if "tfevents" in name}
         folder = self._ask_layouts(
             Folder(path, within, self.dependencies, entries, rules.is_candidate)
         )
         self.read_path = folder.path
+        self._side_files = SideFiles(folder.path, self.dependencies)
         for name, kind in entries.items():
             if kind in _UNREADABLE and name not in taken and self._would_be_read(name):
                 notice = Notice(_UNREADABLE[kind], path=f"{path}/{name}", kind="not-a-file")
@@ -105,8 +114,11 @@ class ScannedFolder:
             taken.update(n for n in folder.files if settings.excludes(join(self.within, n)))
             taken.update(n for n in folder.folders if settings.excludes(join(self.within, n) + "/"))
         withdraw(folder, taken)
+        if settings.hparam_files:
+            self._take_declared_hparams(folder)
         for layout in self.rules.context.registry.layouts:
             if isinstance(layout, Plain) and not self.rules.only_file:
+                self._spare = self._side_file_names(folder)
                 self.crowds = thin_out(folder, self.dependencies, settings, self._read_whole)
             try:
                 claim = checked_claim(layout, folder)
@@ -127,6 +139,7 @@ class ScannedFolder:
             self.sources += self._sources(claim.logs, folder, taken)
             if claim.takes_all or "" in claim.hides:
                 return folder
+            self._spare -= set(claim.takes)
             taken |= names
             withdraw(folder, names)
         links, nested = folder.links, [path.partition("/") for path in taken if "/" in path]
@@ -138,6 +151,27 @@ class ScannedFolder:
             for name in sorted(folder.folders)
         ]
         return folder
+
+    def _take_declared_hparams(self, folder: Folder) -> None:
+        declares = self.rules.settings.declares_hparams
+        declared = {name: declares(join(self.within, name)) for name in sorted(folder.files)}
+        named = [name for name, holds_hparams in declared.items() if holds_hparams]
+        denied = [name for name, it in declared.items() if it is False and is_settings_file(name)]
+        withdraw(folder, named + denied)
+        if named:
+            self.claims.append(Claim(runs=declared_settings(folder, named), takes=named))
+
+    def _side_file_names(self, folder: Folder) -> set[str]:
+        settings, names = self.rules.settings, {*filter(may_be_side_file, folder.files)}
+        if not settings.files:
+            return names
+        paths = {name: join(self.within, name) for name in names}
+        return {
+            name
+            for name, path in paths.items()
+            if settings.declares_hparams(path) is None
+            and settings.options_for(path, ReadOptions()).log is not False
+        }
 
     def _sources(
         self, logs: Iterable[Log], folder: Folder, taken: set[str]
@@ -185,6 +219,10 @@ class ScannedFolder:
         return bool(self._event_files)
 
     @property
+    def has_own_events(self) -> bool:
+        return self.has_event_files and not self.hides_own_events
+
+    @property
     def hides_own_events(self) -> bool:
         """Whether every event file here is someone else's, such as a copied dependency."""
         hidden = self.taken.union(*(claim.hides for claim in self.claims))
@@ -201,40 +239,33 @@ class ScannedFolder:
         return self._assembled[1:]
 
     def _assemble(self) -> tuple[list[Run], list[Notice]]:
-        runs = [run for claim in self.claims for run in claim.runs]
-        notices: list[Notice] = []
-        refusals: list[Notice] = []
-        samples = {name for crowd in self.crowds for name in crowd.samples}
-        for log, source in self.sources:
-            parsed = source.parsed
-            if log.file in samples and all(each.level == "skipped" for each in parsed.notices):
-                parsed = replace(parsed, notices=[])  # One notice speaks for the whole crowd.
-            said = [notice.at(notice.path or source.path) for notice in parsed.notices]
-            if parsed.runs or not self._is_tried_by_content(log, source):
-                notices += said
-            else:
-                refusals += hedged(log.file, said)
-            info = (
-                SourceInfo(
-                    source.path, parsed.reader, parsed.step, source.modified, parsed.columns
-                ),
-            )
-            runs += [replace(r, name=join(log.run, r.name), sources=info) for r in parsed.runs]
-        clashes: list[Notice] = []
-        runs = _describe_only_run(merge_by_name(runs, clashes))
-        return runs, notices + abridged(refusals) + [each.at(self.read_path) for each in clashes]
+        contents = FolderContents(
+            self.read_path,
+            [run for claim in self.claims for run in claim.runs],
+            self.sources,
+            self._side_files,
+            self._spare,
+            {log.file for log, source in self.sources if self._is_tried_by_content(log, source)},
+            {name for crowd in self.crowds for name in crowd.samples},
+            self.has_own_events,
+            self.rules.settings.secrets,
+        )
+        return assemble(contents)
 
     def _is_tried_by_content(self, log: Log, source: Source) -> bool:
         """Neither its name, a layout nor the settings say that it is a log."""
         is_vouched_for = log.format is not None or source.options.trusted
         return not is_vouched_for and self.rules.is_candidate(join(self.within, log.file)) is False
 
+    @property
+    def has_started(self) -> bool:
+        """Whether a job seems to have begun a log here, and logged no row."""
+        sources = self.sources
+        if self._has_code or any(s.parsed.runs or not s.has_answer for _, s in sources):
+            return False
+        return any(is_job_output(log, source) for log, source in sources)
 
-def _describe_only_run(runs: list[Run]) -> list[Run]:
-    """Settings beside a single log describe that log's run, whatever the log is called."""
-    logged = [run for run in runs if run.sources]
-    own = next((run for run in runs if not run.name), None)
-    if own is None or own.id or own.sources or len(logged) != 1 or logged[0].id:
-        return runs
-    only = logged[0]
-    return [replace(r, hparams={**own.hparams, **r.hparams}) if r is only else r for r in runs]
+    def settings_named(self, stem: str) -> Mapping[str, Hparam]:
+        """For a folder of configs, whose files describe logs elsewhere."""
+        names = (stem + suffix for suffix in SETTINGS_SUFFIXES if stem + suffix in self._spare)
+        return next(map(self._side_files.settings, names), {})

@@ -10,6 +10,7 @@ from typing import Any
 from tb_multiformat.formats import documents
 from tb_multiformat.model.notice import Notice, nearest, notice_of
 from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.secrets import SecretNames
 
 Matcher = Callable[[str], bool]
 
@@ -29,6 +30,9 @@ class Settings:
     group_over: tuple[str, ...] = ()
     join_resumes: bool = False
     best: Mapping[str, str] = field(default_factory=dict)
+    secrets: SecretNames = field(default_factory=SecretNames)
+    hparam_files: tuple[tuple[Matcher, bool], ...] = ()
+    """The `hparams` keys of the `[[files]]` entries, which say nothing of how a log is read."""
     notices: tuple[Notice, ...] = ()
 
     def excludes(self, path: str) -> bool:
@@ -43,6 +47,10 @@ class Settings:
                 dropped = (*options.drop, *changes.get("drop", ()))
                 options = replace(options, **{**changes, "drop": dropped})
         return options
+
+    def declares_hparams(self, path: str) -> bool | None:
+        """None leaves it to the file's name and content."""
+        return next((it for matches, it in reversed(self.hparam_files) if matches(path)), None)
 
     def declares_log(self, path: str) -> bool:
         return bool(self.files and self.options_for(path, ReadOptions()).log)
@@ -63,12 +71,14 @@ def parse_settings(data: bytes, path: str) -> Settings:
         return Settings(notices=(notice_of(error, path),))
     notices: list[Notice] = []
     top = _checked(document, _TOP_KEYS, "", notices)
-    files = []
+    files, hparam_files = [], []
     for number, entry in enumerate(top.pop("files", ()), 1):
         changes = _checked(entry, _FILE_KEYS, f"files[{number}].", notices)
         if "replace_rewinds" in changes:
             changes["rewinds"] = "replace" if changes.pop("replace_rewinds") else "sort"
         if "glob" in changes:
+            if "hparams" in changes:
+                hparam_files.append((changes["glob"], changes.pop("hparams")))
             files.append((changes.pop("glob"), changes))
         elif "glob" not in entry:
             notices.append(
@@ -76,8 +86,14 @@ def parse_settings(data: bytes, path: str) -> Settings:
             )
     best = top.pop("best", {})
     best = _checked(best, dict.fromkeys(best, _one_of(_DIRECTIONS)), "best.", notices)
+    secrets = SecretNames(top.pop("mask", ()), top.pop("unmask", ()))
     return Settings(
-        **top, files=tuple(files), best=best, notices=tuple(n.at(path) for n in notices)
+        **top,
+        files=tuple(files),
+        best=best,
+        secrets=secrets,
+        hparam_files=tuple(hparam_files),
+        notices=tuple(notice.at(path) for notice in notices),
     )
 
 
@@ -178,6 +194,8 @@ _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
     "include": _globs,
     "exclude": _globs,
     "group_over": _names,
+    "mask": _names,
+    "unmask": _names,
     "join_resumes": _SWITCH,
     "best": _typed(dict, 'a [best] table, with lines such as "val/score" = "max"'),
     "files": _file_tables,
@@ -185,6 +203,7 @@ _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
 _FILE_KEYS: dict[str, Callable[[Any], Any]] = {
     "glob": _glob,
     "log": _SWITCH,
+    "hparams": _SWITCH,
     "step": _COLUMN,
     "time": _COLUMN,
     "labels": _names,

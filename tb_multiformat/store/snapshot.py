@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, as_path, join
+from tb_multiformat.model.secrets import SecretNames
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.rows import nearest_row
 
@@ -30,6 +31,9 @@ class LogdirView:
     """The name that its runs go under."""
     group_over: tuple[str, ...] = ()
     best: Mapping[str, str] = field(default_factory=dict)
+    with_events: frozenset[str] = frozenset()
+    """The paths of the folders that have event files of their own."""
+    secrets: SecretNames = field(default_factory=SecretNames)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,20 @@ class Snapshot:
         """The `[best]` settings that apply to a run."""
         logdir = self.logdir_of(run)
         return logdir.best if logdir else {}
+
+    def beside_events(self) -> dict[str, str]:
+        """The folder of each run that has both a log and event files."""
+        names = {
+            (join(logdir.entry or "", logdir.run_names[path]), path)
+            for logdir in self.logdirs
+            for path in logdir.with_events
+        }
+        logged = ((name, run.folder) for name, run in self.runs.items() if run.series)
+        return {name: folder for name, folder in logged if (as_path(name), folder) in names}
+
+    def secrets_for(self, run: str) -> SecretNames:
+        logdir = self.logdir_of(run)
+        return logdir.secrets if logdir else SecretNames()
 
     @cached_property
     def _logdirs_by_folder(self) -> dict[str, LogdirView]:

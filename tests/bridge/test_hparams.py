@@ -15,7 +15,7 @@ from tools.board import Board
 SWEEP = {
     "run1/hparams.yaml": "lr: 0.1\ndepth: 2\nfixed: 1\nlimit: .inf\naugment: true",
     "run1/metrics.csv": "step,zeta,loss,val_loss,val_acc\n"
-    "1,0,3,2,0.1\n2,0,2,0.5,0.9\n3,0,1,0.7,0.8\n",
+    "1,0,3,2,0.1\n2,1,2,0.5,0.9\n3,0,1,0.7,0.8\n",
     "run2/hparams.yaml": "lr: 0.2\ndepth: deep\nfixed: 1\naugment: false",
     "run2/metrics.csv": "step,loss,val_loss\n1,3,0.4\n2,nan,nan\n",
     "run3/hparams.yaml": "lr: 0.05\nfixed: 1",
@@ -54,7 +54,7 @@ def test_columns_are_the_union_with_what_varies_first(board):
 def test_held_out_metrics_come_first_with_their_best(board):
     names = [":".join(info["name"].values()) for info in board.experiment()["metricInfos"]]
     names = [name.strip(":") for name in names]
-    assert names[:3] == ["val_loss", "best/val_loss", "val_acc"]
+    assert names[:4] == ["val_loss", "eval:val_loss", "loss", "best/val_loss"]
     assert names.index("loss") < names.index("zeta") < names.index("best/zeta")
     assert "best/val_acc" not in names
     assert "best/loss" not in names

@@ -44,7 +44,9 @@ class Export(NamedTuple):
 def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
     snapshot, native = whole.snapshot, whole.event_hparams
     tags = {name: run.series for name, run in whole.runs.items()}
-    table = build_table(snapshot.runs, native, tags).for_stock_provider(native)
+    table = build_table(
+        snapshot.runs, native, tags, secrets=snapshot.secrets_for
+    ).for_stock_provider(native)
     return [
         Export(
             out, _safe_path(as_path(name)), run.series, table.get(name, {}), run.first_time() or 0.0

@@ -14,7 +14,7 @@ import numpy as np
 
 from tb_multiformat.model.series import Series
 from tb_multiformat.store.snapshot import Snapshot
-from tb_multiformat.tables.vocabulary import direction_of, is_held_out
+from tb_multiformat.tables.vocabulary import TRAINING_SPLITS, direction_of, is_held_out, words_of
 
 VALUE, STEP = "best/", "best_step/"
 
@@ -55,7 +55,15 @@ class Best(NamedTuple):
 def has_column(group: str, tag: str, settings: Mapping[str, str]) -> bool:
     if tag in settings:
         return settings[tag] != "off"
-    return direction_of(tag) is not None and (is_held_out(tag) or is_held_out(group))
+    return direction_of(tag) is not None and is_checked(group, tag)
+
+
+def is_checked(group: str, tag: str) -> bool:
+    """Whether a score is measured on held-out data. Detectors log theirs under `metrics/`."""
+    words = words_of(tag)
+    is_detector_s = tag.startswith("metrics/") or "map" in words
+    is_training = not TRAINING_SPLITS.isdisjoint(words | words_of(group)) or "loss" in words
+    return is_held_out(tag) or is_held_out(group) or (is_detector_s and not is_training)
 
 
 class Asked:

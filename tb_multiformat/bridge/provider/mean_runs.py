@@ -44,7 +44,7 @@ class MeanRuns:
         with self._lock:
             if self._standing[0] != (state := (snapshot, native, native_lasts)):
                 lasts = self._scalars.lasts(snapshot, everything)
-                rows = sessions.sessions_of(snapshot.runs, native)
+                rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
                 runs = seeds.described(snapshot.runs, lasts, rows)
                 settings = snapshot.logdirs, {n: (r.is_row, r.hparams) for n, r in runs.items()}
                 if self._named[0] != settings:

@@ -123,7 +123,7 @@ class Scalars:
     def series(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         """Every point that is held."""
         ours = {name: query.pick(run.series) for name, run in self._logs(snapshot, query)}
-        return _overlaid(ours, self._event_series(query))
+        return _overlaid(ours, event_series(self._events, query))
 
     def lasts(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         bests = best.Asked(query.tags, snapshot)
@@ -151,7 +151,7 @@ class Scalars:
         moved = [key for key, last in present.items() if known.get(key, ("",))[0] != last]
         if moved:
             runs, tags = {key[1] for key in moved}, frozenset(key[2].tag for key in moved)
-            fetched = self._event_series(replace(query, runs=runs, tags=tags))
+            fetched = event_series(self._events, replace(query, runs=runs, tags=tags))
             for key in moved:
                 _, name, each = key
                 series, last = fetched.get(name, {}).get(each.tag), lasts[name][each.tag]
@@ -160,12 +160,6 @@ class Scalars:
         for key in present:
             found.setdefault(key[1], {}).update(known[key][1])
         return found
-
-    def _event_series(self, query: Query) -> ByRunAndTag:
-        return {
-            name: {tag: _series(data) for tag, data in by_tag.items() if data}
-            for name, by_tag in query.ask(self._events.read_scalars).items()
-        }
 
     def _logs(self, snapshot: Snapshot, query: Query) -> Iterator[tuple[str, _Answers]]:
         answered, answers = self._answers
@@ -179,6 +173,13 @@ class Scalars:
             self._answers = snapshot, answers
         names = answers if query.runs is None else sorted(answers.keys() & query.runs)
         return ((name, answers[name]) for name in names)
+
+
+def event_series(events: provider.DataProvider, query: Query) -> ByRunAndTag:
+    return {
+        name: {tag: _series(data) for tag, data in by_tag.items() if data}
+        for name, by_tag in query.ask(events.read_scalars).items()
+    }
 
 
 def _overlaid(under: ByRunAndTag, over: ByRunAndTag) -> ByRunAndTag:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tensorboard.compat.proto import summary_pb2
 from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
 
-from tb_multiformat.model.run import Hparam, Run, Status
+from tb_multiformat.model.hparams import without_unset
+from tb_multiformat.model.run import Hparam, Run, Status, as_path
+from tb_multiformat.model.secrets import SecretNames, mask_secrets
+from tb_multiformat.store.rows import nearest_row, united
 
 PLUGIN = "hparams"
 EXPERIMENT_TAG: str = metadata.EXPERIMENT_TAG
@@ -18,6 +21,8 @@ END_TAG: str = metadata.SESSION_END_INFO_TAG
 
 HparamTags = Mapping[str, bytes]
 """A run's HParams tags, each with its plugin content."""
+Secrets = Callable[[str], SecretNames]
+"""Gives the `mask` and `unmask` settings that apply to a run."""
 
 _CODES: dict[Status, int] = {
     "success": api_pb2.STATUS_SUCCESS,
@@ -64,9 +69,11 @@ class Session:
         )
 
     def described_by(self, run: Run) -> Session:
+        # Lightning joins nested keys with `/` in its event files.
+        own = {k: v for k, v in self.hparams.items() if k.replace("/", ".") not in run.hparams}
         return replace(
             self,
-            hparams={**self.hparams, **run.hparams},
+            hparams={**own, **run.hparams},
             status=run.status or self.status,
             start_time=run.start_time or self.start_time or run.first_time(),
             end_time=run.end_time or self.end_time,
@@ -99,15 +106,42 @@ def hparam_tags_of(events: Any, ctx: Any, experiment_id: str) -> dict[str, Hpara
     return {run: {tag: s.plugin_content for tag, s in tags.items()} for run, tags in listed.items()}
 
 
-def sessions_of(runs: Mapping[str, Run], native: Mapping[str, HparamTags]) -> dict[str, Session]:
+def sessions_of(
+    runs: Mapping[str, Run], native: Mapping[str, HparamTags], secrets: Secrets | None = None
+) -> dict[str, Session]:
     """Where logs and event files both describe a row they merge, and the logs win."""
-    decoded = {name: Session.decode(hparam_tags) for name, hparam_tags in native.items()}
-    sessions = {name: session for name, session in decoded.items() if session}
+    sessions = {}
+    for name, hparam_tags in native.items():
+        if session := Session.decode(hparam_tags):
+            names = secrets(name) if secrets else SecretNames()
+            hparams = mask_secrets(without_unset(session.hparams), names)
+            sessions[name] = replace(session, hparams=hparams)
+    logged = {name: run for name, run in runs.items() if run.is_row}
+    if sessions:
+        _fold_into_jobs(sessions, logged)
     blank = Session()
-    for name, run in runs.items():
-        if run.is_row:
-            sessions[name] = sessions.get(name, blank).described_by(run)
+    for name, run in logged.items():
+        sessions[name] = sessions.get(name, blank).described_by(run)
     return sessions
+
+
+def _fold_into_jobs(sessions: dict[str, Session], logged: Mapping[str, Run]) -> None:
+    """A logger's own session in a tracker's job is part of that job's row, as in `store.rows`."""
+    rows = {as_path(name): name for name in logged}
+    inner: dict[str, list[str]] = {}
+    for name in sorted(sessions.keys() - logged.keys()):
+        if (above := nearest_row(name, rows)) is not None and logged[rows[above]].id:
+            inner.setdefault(rows[above], []).append(name)
+    for job, names in inner.items():
+        own = sessions.get(job, Session())
+        if (hparams := united(sessions[name].hparams for name in names)) is not None:
+            for name in names:
+                del sessions[name]
+            sessions[job] = replace(own, hparams={**hparams, **own.hparams})
+        else:
+            for name in names:
+                inherited = {**logged[job].hparams, **sessions[name].hparams}
+                sessions[name] = replace(sessions[name], hparams=inherited)
 
 
 def declared_experiments(native: Mapping[str, HparamTags]) -> list[Any]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,10 +18,12 @@ from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_tab
 from tb_multiformat.bridge.provider.mean_runs import MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.model.run import as_path
 from tb_multiformat.store.rows import nearest_row
 from tb_multiformat.store.store import Snapshot, Store
 
 _SCALARS = "scalars"
+_LARGEST_STEP = 2**31 - 1
 
 
 class StoreProvider(EventsAndMedia):
@@ -36,6 +39,13 @@ class StoreProvider(EventsAndMedia):
         self._tables: dict[bool, tuple[object, HparamsTable, ByRunAndTag]] = {}
         """By whether it is for the Time Series dashboard, where seeds are not grouped."""
         self._table_lock = threading.Lock()
+        self._stand_ins: Mapping[str, str] = {}
+        """Those of the table that was last listed, which the plugin does before it reads."""
+
+    @property
+    def events(self) -> provider.DataProvider:
+        """The event files alone, under the names of our runs."""
+        return self._events
 
     def _snapshot(self) -> Snapshot:
         return self._store.snapshot
@@ -73,21 +83,35 @@ class StoreProvider(EventsAndMedia):
         snapshot, most = self._snapshot(), request.get("downsample")
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_scalars(ctx, **request))
-        found = _with_aliases(ctx, request, lambda q: self._scalars.points(snapshot, q, most))
+        found = self._for_rows(ctx, request, lambda q: self._scalars.points(snapshot, q, most))
         return found | self._means.points(snapshot, _query(ctx, request), most)
 
     def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
-        """In the runs of the HParams table a NaN is left out, for one would misorder every sort."""
+        """In the runs of the HParams table, a NaN is left out and a step is held to 32 bits.
+
+        The one would misorder every sort, and a larger step would fail the whole table.
+        """
         snapshot = self._snapshot()
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_last_scalars(ctx, **request))
-        found = _with_aliases(ctx, request, partial(self._means.lasts, snapshot))
-        spoiled = [n for n, lasts in found.items() if any(map(_is_nan, lasts.values()))]
+        found = self._for_rows(ctx, request, partial(self._means.lasts, snapshot))
+        spoiled = [n for n, lasts in found.items() if not all(map(_fits_table, lasts.values()))]
         rows = self._hparams(ctx, request["experiment_id"])[0].rows if spoiled else ()
         for name in spoiled:
             if nearest_row(_canonical(name), rows) is not None:
-                found[name] = {tag: last for tag, last in found[name].items() if not _is_nan(last)}
+                found[name] = _as_cells(found[name])
         return found
+
+    def _for_rows(
+        self, ctx: Any, request: dict[str, Any], answer: Callable[[Query], ByRunAndTag]
+    ) -> ByRunAndTag:
+        """A row that is asked by name for tags that it lacks answers with its only log's."""
+        found, asked = _with_aliases(ctx, request, answer), _query(ctx, request)
+        if not (asked.runs and asked.tags and (stand_ins := self._stand_ins)):
+            return found
+        meant = {name: stand_ins[row] for name in asked.runs if (row := as_path(name)) in stand_ins}
+        more = answer(replace(asked, runs=set(meant.values()))) if meant else {}
+        return found | {n: more[log] | found.get(n, {}) for n, log in meant.items() if log in more}
 
     def list_tensors(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         if request["plugin_name"] == custom_scalars.PLUGIN:
@@ -123,8 +147,11 @@ class StoreProvider(EventsAndMedia):
         with self._table_lock:
             known, state = self._tables.get(is_flat), (snapshot, native, tags, groups)
             if known is None or known[0] != state:
-                table = build_table(snapshot.runs, native, tags, regroup, snapshot.best_for)
+                table = build_table(
+                    snapshot.runs, native, tags, regroup, snapshot.best_for, snapshot.secrets_for
+                )
                 known = self._tables[is_flat] = state, table, _listing(table)
+            self._stand_ins = known[1].stand_ins
             return known[1:]
 
 
@@ -165,5 +192,15 @@ def _with_aliases(
     return {name: found[real] for name, real in meant.items() if real in found}
 
 
-def _is_nan(datum: Any) -> bool:
-    return math.isnan(datum.value)
+def _fits_table(last: Any) -> bool:
+    return not math.isnan(last.value) and abs(last.step) <= _LARGEST_STEP
+
+
+def _as_cells(lasts: dict[str, Any]) -> dict[str, Any]:
+    return {
+        tag: provider.ScalarDatum(
+            max(-_LARGEST_STEP, min(last.step, _LARGEST_STEP)), last.wall_time, last.value
+        )
+        for tag, last in lasts.items()
+        if not math.isnan(last.value)
+    }

@@ -34,7 +34,7 @@ def read_whole_runs(
     events = RenamingProvider(found, lambda: snapshot.event_names)
     series = Scalars(events).series(snapshot, Query(None, ""))
     native = sessions.hparam_tags_of(events, None, "")
-    rows = sessions.sessions_of(snapshot.runs, native)
+    rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
     runs = {}
     for name in sorted({*snapshot.runs, *series, *rows}):
         run = replace(snapshot.runs.get(name) or Run(name), series=series.get(name, {}))

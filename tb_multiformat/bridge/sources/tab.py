@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import Any, TypeVar
 
+from tensorboard import plugin_util
 from tensorboard.backend import http_util
+from tensorboard.data import provider
 from tensorboard.plugins import base_plugin
 from werkzeug import Request, Response
 
+from tb_multiformat.bridge.provider.overruled import RivalEvents, as_served
 from tb_multiformat.model.run import Run
 from tb_multiformat.reports.describe import describe_notice, describe_run
 from tb_multiformat.store.store import Store
@@ -25,8 +28,8 @@ class SourcesTab(base_plugin.TBPlugin):
 
     plugin_name = "multiformat"
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, events: provider.DataProvider) -> None:
+        self._store, self._rivals = store, RivalEvents(events)
 
     def is_active(self) -> bool:
         snapshot = self._store.snapshot
@@ -53,6 +56,8 @@ class SourcesTab(base_plugin.TBPlugin):
     def _serve_sources(self, request: Request) -> Response:
         """Filtered and paged here, so that the page stays small however many runs there are."""
         snapshot, words = self._store.snapshot, request.args.get("filter", "").lower().split()
+        asker = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
+        snapshot = as_served(snapshot, self._rivals.of(snapshot, *asker))
         runs = [run for _, run in sorted(snapshot.runs.items()) if _has(words, _text_of(run))]
         notices = [notice for notice in snapshot.notices if _has(words, f"{notice.level} {notice}")]
         notices.sort(key=lambda notice: _GRAVITY[notice.level])

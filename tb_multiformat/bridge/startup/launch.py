@@ -101,13 +101,15 @@ class Launch:
         rust = None
         try:
             started = self._start_rust_events() if self._withheld else None
-            takeover.take_over(shared, lambda native: StoreProvider(self._store, started or native))
+            ours = takeover.take_over(
+                shared, lambda native: StoreProvider(self._store, started or native)
+            )
             rust = started
         finally:  # Whatever fails, the event files that were withheld are loaded.
             if self._withheld and rust is None:
                 self._start_python_events(internals.multiplexer_of(shared))
         wrap_routes(context)
-        return SourcesTab(self._store)
+        return SourcesTab(self._store, ours.events)
 
     def abandon(self) -> None:
         vars(self.flags).update(self._withheld)

@@ -8,10 +8,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
+from typing import TypeVar
 
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.data import provider
 from tensorboard.data.grpc_provider import GrpcDataProvider
+
+Ours = TypeVar("Ours", bound=provider.DataProvider)
 
 _METHODS = [name for name in vars(provider.DataProvider) if not name.startswith("_")]
 
@@ -22,9 +25,8 @@ def can_take_over(shared: object) -> bool:
     return is_stock and vars(shared).keys().isdisjoint(_METHODS)
 
 
-def take_over(
-    shared: provider.DataProvider, wrap: Callable[[provider.DataProvider], provider.DataProvider]
-) -> None:
+def take_over(shared: provider.DataProvider, wrap: Callable[[provider.DataProvider], Ours]) -> Ours:
     """If `wrap` raises, nothing has changed."""
     ours = wrap(copy.copy(shared))
     vars(shared).update({name: getattr(ours, name) for name in _METHODS})
+    return ours

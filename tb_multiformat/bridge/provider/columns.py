@@ -1,0 +1,130 @@
+"""The HParams table's columns. It opens with five hparams and five metrics, so order matters."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from tb_multiformat.bridge.provider import best
+from tb_multiformat.model.run import Hparam, Run, as_path
+from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.tables.vocabulary import direction_of, is_metric
+
+_SHOWN_AT_FIRST = 5
+_MOST_GROUPED_COLUMNS = 1000
+"""The plugin's work is rows times columns, and one row may have thousands of runs below it."""
+_OBJECTIVE = re.compile(r"(?i)(value|objective)s?([_/]\w+)?|(.*[\W_])?(score|fitness)")
+_BOOKKEEPING = re.compile(
+    r"(?i)^(label|sourcecode|id)$|(?<![a-z])(dir|folder|logdir|outdir|uuid|pid|host|hostname|port"
+    r"|timestamp|date|(run|job|trial|exp|experiment|wandb|session)[_.]?(id|name)"
+    r"|(start|end)_?time)$"
+)
+_PATH_NAME = re.compile(r"(?i)(?<![a-z])(?<!or_)(path|file|filename|output|out|save|root)$")
+_PATH_OR_ID = re.compile(r"(/|\.\.?/|~/|[A-Za-z]:\\|\w+://).*|(?=.*\d)(?=.*[a-f])[\da-f-]{8,}")
+
+Column = tuple[str, str]
+"""A metric's group, which is a run's path below its row, and its tag."""
+Directions = Callable[[str], Mapping[str, str]]
+"""Gives the `[best]` settings that apply to a run."""
+Tags = Mapping[str, Collection[str]]
+"""By the names of the runs."""
+
+
+def only_logs(runs: Mapping[str, Run], tags: Tags, rows: Collection[str]) -> dict[str, str]:
+    """For a row without a log of its own, the one run below it, whose metrics are the row's.
+
+    A job's `train` stays a group while it waits for the `val` that other jobs already have.
+    """
+    below: dict[str, list[str]] = {}
+    for name in sorted(name for name, own in tags.items() if own):
+        row = nearest_row(name, rows)
+        is_log = name in runs and bool(runs[name].series)
+        if row is not None and (is_log or as_path(name) != row):
+            tops = below.setdefault(row, [])
+            if not (tops and tops[-1] != row and name.startswith(f"{tops[-1]}/")):
+                tops.append(as_path(name))
+    grouped = {_group(name, row) for row, tops in below.items() if tops[1:] for name in tops}
+    with_events = {as_path(name) for name, own in tags.items() if own}
+    return {
+        row: only
+        for row, (only, *others) in below.items()
+        if not others and only != row and _group(only, row) not in grouped
+        if row not in with_events or (only in runs and runs[only].series)
+    }
+
+
+def _group(name: str, row: str) -> str:
+    return as_path(name)[len(row) :].lstrip("/")
+
+
+def metric_columns(
+    tags: Tags, rows: Collection[str], stand_ins: Mapping[str, str], directions: Directions | None
+) -> list[Column]:
+    """Validation scores come first, and each row gets a score before any gets a best column."""
+    holders: dict[Column, set[str]] = {}
+    settings: dict[int, Mapping[str, str]] = {}
+    by_path = {as_path(name): own for name, own in tags.items()}
+    for name, own in tags.items():
+        if (row := nearest_row(name, rows)) is not None:
+            group, is_only = _group(name, row), stand_ins.get(row) == name
+            for tag in own:
+                is_plain = is_only and tag not in by_path.get(row, ())
+                holders.setdefault(("" if is_plain else group, tag), set()).add(row)
+            if directions:
+                each = directions(name)
+                settings[id(each)] = each
+    declared = {tag for each in settings.values() for tag in each}
+    scores = {column for column in holders if _is_score(column[1]) or column[1] in declared}
+
+    def order(column: Column) -> tuple[bool, bool, int, Column]:
+        is_checked = column in scores and best.is_checked(*column)
+        return not is_checked, column not in scores, -len(holders[column]), column
+
+    ordered = sorted(holders, key=order)
+    surplus = {*[column for column in ordered if column[0]][_MOST_GROUPED_COLUMNS:]}
+    ordered = [column for column in ordered if column not in surplus]
+    columns = _one_for_each_row([column for column in ordered if column in scores], holders)
+    steps: list[Column] = []
+    for group, tag in ordered:
+        columns.append((group, tag))
+        if any(best.has_column(group, tag, each) for each in settings.values()):
+            columns.append((group, best.VALUE + tag))
+            steps.append((group, best.STEP + tag))
+    return list(dict.fromkeys(columns + steps))
+
+
+def _is_score(tag: str) -> bool:
+    is_named_so = is_metric(tag) or bool(_OBJECTIVE.fullmatch(tag))
+    return is_named_so or direction_of(tag) is not None
+
+
+def _one_for_each_row(scores: Sequence[Column], holders: Mapping[Column, set[str]]) -> list[Column]:
+    chosen: list[Column] = []
+    served: set[str] = set()
+    for column in scores:
+        if not holders[column] <= served:
+            chosen.append(column)
+            served |= holders[column]
+    return chosen
+
+
+def leading_hparams(values: Mapping[str, Sequence[Hparam]], rows: int) -> set[str]:
+    """Those to mark as differing. TensorBoard puts them first, and otherwise goes by name."""
+    chosen = Counter({n: len(each) for n, each in values.items() if not _is_bookkeeping(n, each)})
+    varying = [name for name, _ in chosen.most_common() if len(set(values[name])) > 1]
+    leading = {name for name in varying if 2 * chosen[name] > rows}
+    leading.update(varying[:_SHOWN_AT_FIRST])
+    spare = max(_SHOWN_AT_FIRST - len(leading), 0)
+    # Constants go ahead only where paths and ids would otherwise fill the screen.
+    if any(name not in chosen for name in sorted(values.keys() - leading)[:spare]):
+        leading.update([name for name, _ in chosen.most_common() if name not in leading][:spare])
+    return leading
+
+
+def _is_bookkeeping(name: str, values: Sequence[Hparam]) -> bool:
+    """A path, an id or a label, which tells which run this is and not how it was set up."""
+    if _BOOKKEEPING.search(name):
+        return True
+    texts = [value for value in values[:20] if isinstance(value, str)]
+    return bool(texts) and (bool(_PATH_NAME.search(name)) or all(map(_PATH_OR_ID.fullmatch, texts)))

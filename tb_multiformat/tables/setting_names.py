@@ -1,0 +1,104 @@
+"""What names say of settings: which files hold them, and those spelled in `vit_lr1e-4_bs32`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from tb_multiformat.model.hparams import spelled_value
+from tb_multiformat.model.run import Hparam
+from tb_multiformat.tables.vocabulary import HPARAM_STEMS, SPLITS, split_name, words_of
+
+SETTINGS_WORDS = frozenset(
+    {*HPARAM_STEMS, "configs", "configuration", "cfg", "conf", "settings", "options", "opts"}
+    | {"hyp", "hyperparams", "hyperparameters", "parameters", "param", "arguments"}
+)
+RESULT_WORDS = frozenset(
+    "result results eval evaluation test score scores metrics summary final report best".split()
+)
+_ROLE_WORDS = SETTINGS_WORDS | RESULT_WORDS | SPLITS | {"log", "logs", "history", "progress"}
+
+_FAMILIAR = frozenset(
+    "lr bs wd batch batchsize epochs seed fold dropout momentum optimizer optim opt alpha beta "
+    "gamma lambda layers hidden heads depth dim warmup scheduler temperature".split()
+)
+_PHRASE = r"(?:learning_rate|batch_size|weight_decay|hidden_(?:size|dim)|(?:n|num)_[a-z]+)"
+_SERIAL = frozenset(
+    "run exp experiment version v job trial try round checkpoint ckpt step epoch iter part "
+    "worker slurm train test val log out".split()
+)
+"""These number things, and say nothing of how they were set up."""
+
+_NUMBER = r"\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+# In `lr_0_01` or `layers_64_32`, the value may go on after the first number.
+_GLUED = re.compile(
+    rf"(?<![a-z\d.])({_PHRASE}|[a-z]+)[_-]?({_NUMBER})(?![a-z\d]|\.\d|[_,-]\d{{1,3}}(?!\d)|(?<=\D0)_\d)",
+    re.IGNORECASE,
+)
+_ASSIGNED = re.compile(
+    rf"([^\W\d][\w.]*)=(-?{_NUMBER}(?![^_,;\s-])|[^=,;\s]+(?![^,;\s])|[^=,;\s_-]+(?=[_-]))",
+    re.IGNORECASE,
+)
+_KEY_AFTER_WORDS = re.compile(rf"(?:^|_)({_PHRASE}|{'|'.join(sorted(_FAMILIAR))})$", re.IGNORECASE)
+
+
+class SpelledName(NamedTuple):
+    """A folder's or a file's name, taken apart."""
+
+    settings: Mapping[str, Hparam]
+    words: tuple[str, ...]
+    """What is left, less serial numbers and dates."""
+
+
+def job_of(stem: str) -> str:
+    """`exp1_config` and `results_exp1` both belong to `exp1`."""
+    return "_".join(word for word in _words(stem) if word not in _ROLE_WORDS)
+
+
+def _words(stem: str) -> list[str]:
+    return re.findall(r"[^\s_-]+", re.sub(r"\.(?!\d)", " ", stem.lower()))
+
+
+def has_word(file: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(_words(split_name(file)[0]))
+
+
+def names_a_setting(name: str) -> bool:
+    return not _FAMILIAR.isdisjoint(words_of(name)) or bool(re.search(_PHRASE, name.lower()))
+
+
+@lru_cache(maxsize=1 << 16)
+def spelled_name(name: str) -> SpelledName:
+    settings, rest = _assigned(name) if "=" in name else _glued(name)
+    rest = _GLUED.sub(lambda found: " " if found[1].lower() in _SERIAL else found[0], rest)
+    words = (word for word in re.split(r"[\s_,;-]+", rest) if re.search(r"[^\W\d]", word))
+    return SpelledName(settings, tuple(words))
+
+
+def _assigned(name: str) -> tuple[dict[str, Hparam], str]:
+    settings: dict[str, Hparam] = {}
+    rest, done = "", 0
+    for found in _ASSIGNED.finditer(name):
+        key = found[1].lstrip("_")
+        if not settings and "." not in key and (tail := _KEY_AFTER_WORDS.search(key)):
+            key = tail[1]  # `vit_lr=0.1` starts with the name of a model.
+        settings[key] = spelled_value(found[2])
+        rest, done = f"{rest} {name[done : found.end(1) - len(key)]}", found.end()
+    return settings, f"{rest} {name[done:]}"
+
+
+def _glued(name: str) -> tuple[dict[str, Hparam], str]:
+    """A word and a whole number, as in `resnet18`, count only beside a clearer pair."""
+    pairs = [found for found in _GLUED.finditer(name) if found[1].lower() not in _SERIAL]
+    if not any(names_a_setting(found[1]) or not found[2].isdigit() for found in pairs):
+        return {}, name
+    # A long name that is no setting's, first in line, is a model's: `resnet18_lr0.1`.
+    first = pairs[0]
+    if not (first.start() or names_a_setting(first[1])) and first[2].isdigit() and first[1][2:]:
+        del pairs[0]
+    rest = name
+    for found in reversed(pairs):
+        rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+    return {found[1]: spelled_value(found[2]) for found in pairs}, rest

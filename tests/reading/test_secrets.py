@@ -1,0 +1,55 @@
+"""Which hparams and which parts of a text are secrets."""
+
+import pytest
+
+from tb_multiformat.model.secrets import MASK, SecretNames, mask_secrets, mask_text
+
+SECRET = {
+    "api_key": "abc",
+    "wandb.apiKey": "abc",
+    "OPENAI_API_KEY": "abc",
+    "db.password": 123456,
+    "aws_secret_access_key": "abc",
+    "client-secret": "abc",
+    "hub_token": "abc",
+    "token": "abc",
+    "secrets.openai": "abc",
+    "comet_key": "A1b2C3d4E5f6G7h8I9j0K1l2",
+}
+HARMLESS = {
+    "max_new_tokens": 64,
+    "eos_token": "<|endoftext|>",
+    "pad_token_id": 0,
+    "tokenizer": "gpt2",
+    "use_auth_token": True,
+    "secret_size": 100,
+    "sort_key": "length",
+    "password_file": "/run/password",
+    "url": "https://host:8080/a@b",
+}
+
+
+def test_secrets_are_told_by_name_and_value():
+    assert mask_secrets(SECRET | HARMLESS) == dict.fromkeys(SECRET, MASK) | HARMLESS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fit.py --api-key {} --lr 0.1",
+        "lr=0.1 hf_token={} eos_token=</s>",
+        '[{{"name": "wandb", "api_key": "{}"}}]',
+        "password: '{}'\nlr: 0.1",
+        "mysql://root:{}@db:3306/runs",
+        "redis://:{}@cache",
+        "https://host/x?access_token={}&page=2",
+    ],
+)
+def test_a_secret_within_a_text(text):
+    assert mask_text(text.format("p@ss1")) == text.format(MASK)
+
+
+def test_the_settings_add_and_remove_names():
+    names = SecretNames(mask=("dsn",), unmask=("cache_*",))
+    masked = mask_secrets({"db.dsn": "x", "cache_secret": "y", "command": "dsn=x"}, names)
+    assert masked == {"db.dsn": MASK, "cache_secret": "y", "command": f"dsn={MASK}"}
