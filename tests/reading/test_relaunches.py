@@ -58,13 +58,15 @@ def test_a_step_glued_to_a_torn_one_leaves_no_trace(logs):
     assert steps_by_run(found) == {".": [10, 20, 30, 40, 50, 60]}
 
 
-def test_rows_that_outgrow_their_header_can_be_named(logs):
-    found = read(write(logs, {"log.csv": "step,loss\n1,3\n2,2,0.5\n"}))
-    assert kinds(found) == ["long-row"]
-    assert "set columns" in found.notices[0].remedy
+@pytest.mark.parametrize("first_row", ["1,3", "1,3,nan"])
+def test_rows_that_outgrow_their_header_can_be_named(logs, first_row):
+    (notice,) = read(write(logs, {"log.csv": f"step,loss\n{first_row}\n2,2,0.5\n"})).notices
+    assert "outgrow" in notice.cause
+    assert "set columns" in notice.remedy
     entry = '[[files]]\nglob = "log.csv"\ncolumns = ["step", "loss", "acc"]\n'
     found = read(write(logs, {"tb-multiformat.toml": entry}))
-    assert points(found) == {".": {"loss": [(1, 3), (2, 2)], "acc": [(2, 0.5)]}}
+    assert points(found)["."]["loss"] == [(1, 3), (2, 2)]
+    assert points(found)["."]["acc"][-1] == (2, 0.5)
     assert not found.notices
 
 

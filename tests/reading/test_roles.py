@@ -270,6 +270,12 @@ def test_other_ways_to_write_a_step_and_a_value(logs, name, text):
     assert not found.notices
 
 
+def test_a_bad_cell_in_the_first_row_without_a_header(logs):
+    found = read_one(logs, "1,#DIV/0!\n2,1.5\n3,1.25\n", "loss.csv")
+    assert points(found) == {"loss": {"loss": [(2, 1.5), (3, 1.25)]}}
+    assert kinds(found) == {"bad-cell"}
+
+
 def test_the_settings_name_columns(logs):
     found = read_one(logs, "1,2.5,0.1\n2,1.5,0.4\n", "a.csv", 'columns = ["epoch", "loss", "acc"]')
     assert points(found) == {"a": {"loss": [(1, 2.5), (2, 1.5)], "acc": [(1, 0.1), (2, 0.4)]}}

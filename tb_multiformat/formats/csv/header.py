@@ -110,7 +110,8 @@ def _find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
 
 
 def _without_header(lines: _Lines, options: ReadOptions) -> tuple[CsvDialect, int] | None:
-    first = int(only_numbers_columns(lines.get(0), lines.get(1)))
+    is_renamed = bool(options.columns) and not _has_number(lines.get(0))
+    first = int(is_renamed or only_numbers_columns(lines.get(0), lines.get(1)))
     numbered = lines.between(first, _LINES_OF_HEADERLESS_EVIDENCE)
     rows = [line for _, line in numbered if line.strip()[:1] not in ("", "#")]
     if not rows or (dialect := headerless_dialect(rows, options)) is None:
@@ -246,9 +247,17 @@ def _metadata(first_line: str) -> dict[str, Any] | None:
 
 def _why_no_header(lines: _Lines) -> Exception:
     rows = [line for _, line in lines.between(0, _LINES_BEFORE_ROWS) if line.strip()]
-    numeric = [any(map(holds_number, re.split(r"[,;\s|]+", row))) for row in rows]
+    numeric = [*map(_has_number, rows)]
     if not any(numeric) or len(rows) == 1:
         return NotALogError("it has no rows of numbers", remedy="")
     if all(numeric):
         return NotALogError("it has no header, and much text among its numbers", remedy="")
+    if any(0 < rows[0].count(mark) < rows[1].count(mark) for mark in ",;\t|"):
+        cause = "its rows outgrow its header: a name is missing, or the delimiter marks decimals"
+        remedy = "for a missing name, " + set_in_settings("columns to all their names")
+        return UnreadableError(cause, remedy)
     return UnreadableError("has no rows that fit its header", set_in_settings("delimiter"))
+
+
+def _has_number(line: str) -> bool:
+    return any(map(holds_number, re.split(r"[,;\s|]+", line)))

@@ -30,7 +30,9 @@ def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect
     """For the first lines that are not empty or comments. None unless they are rows of numbers."""
     for delimiter in _delimiters(lines[0], options):
         rows = [_cells(line, delimiter) for line in lines]
-        if not _is_numeric(rows[0], delimiter):
+        is_like_the_next = len(rows) > 1 and len(rows[0]) == len(rows[1]) > 1
+        judged = rows[: 2 if is_like_the_next and holds_number(rows[0][0]) else 1]
+        if not any(_is_numeric(row, delimiter) for row in judged):
             continue
         cells = (cell for row in rows for cell in row[:_CELLS_OF_EVIDENCE])
         decimal = options.decimal or decimal_mark(cells, likely="," if delimiter == ";" else "")
