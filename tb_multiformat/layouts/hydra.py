@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
+import textwrap
 from typing import Any
 
+from tb_multiformat.formats import yaml_reader
 from tb_multiformat.layouts.base import Claim, Layout
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model import limits
@@ -22,6 +25,7 @@ _IN_PLACE = ("", ".", "./")
 _MISSING = "???"
 _REFERENCE = re.compile(r"(?<!\\)\$\{\s*([^${}:]+?)\s*\}")
 _RESOLVER = re.compile(r"\$\{[^${}]*:")
+_CHOICES_BLOCK = re.compile(r"\n  runtime:\n(?: {4}.*\n)*? {4}choices:\n((?: {6}.*\n)+)")
 _CHOICE = re.compile(r"\+*([\w/]+)=([\w./-]+)")
 
 Place = tuple[Any, ...]
@@ -78,9 +82,17 @@ def _setting(folder: Folder, subdir: str, *keys: str) -> Any:
     return value
 
 
+def _recorded_choices(folder: Folder, subdir: str) -> Any:
+    """Parsing all of `hydra.yaml` would double the time that a sweep takes to load."""
+    if block := _CHOICES_BLOCK.search(folder.text(join(subdir, "hydra.yaml"))):
+        with contextlib.suppress(UnreadableError):
+            return yaml_reader.load(textwrap.dedent(block[1]))
+    return _setting(folder, subdir, "runtime", "choices")
+
+
 def _group_choices(folder: Folder, subdir: str, config: dict[Any, Any]) -> dict[str, Any]:
     """`model=resnet` picks a file, whose name the config does not keep."""
-    if isinstance(choices := _setting(folder, subdir, "runtime", "choices"), dict):
+    if isinstance(choices := _recorded_choices(folder, subdir), dict):
         return {group: c for group, c in choices.items() if not str(group).startswith("hydra/")}
     # Hydra 1.0 records only what was chosen on the command line.
     overrides = folder.document(join(subdir, "overrides.yaml"))
