@@ -11,8 +11,9 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run
+from tb_multiformat.tables.scores import names_a_score
 from tb_multiformat.tables.setting_names import job_of
-from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, split_name
+from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, SPLITS, split_name
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _WANDB_STEMS = ("wandb-history", "wandb-summary")
@@ -28,7 +29,7 @@ class Plain(Layout):
     rank = -100
 
     def claim(self, folder: Folder) -> Claim | None:
-        logs = [*map(log_named, _tried(folder))]
+        logs = [log_named(name, folder.name) for name in _tried(folder)]
         settings = _settings_files(folder, logs)
         runs = [Run(run, hparams=read_hparams(folder, name)) for name, run in settings]
         taken = {name for name, _ in settings}
@@ -50,7 +51,7 @@ def _tried(folder: Folder) -> list[str]:
     return sorted(tried)
 
 
-def log_named(name: str) -> Log:
+def log_named(name: str, folder: str = "") -> Log:
     stem = stem_of(name)
     if epoch := _EPOCH_FILE.fullmatch(stem):
         return Log(name, options=ReadOptions(conventional=True, first_row=int(epoch[1])))
@@ -60,7 +61,14 @@ def log_named(name: str) -> Log:
         return Log(name, options=ReadOptions(conventional=True, stem=stem))
     if export := _EXPORT.fullmatch(stem):
         return Log(name, export[1].strip("."), options=ReadOptions(tag=export[2]))
-    return Log(name, stem, options=ReadOptions(stem=stem))
+    names_values = _is_just_a_score(folder) and not names_a_score(stem)
+    return Log(name, stem, options=ReadOptions(stem=folder if names_values else stem))
+
+
+def _is_just_a_score(name: str) -> bool:
+    """`rewards/dqn.npy` holds rewards, but `focal_loss` is an experiment and may hold anything."""
+    words = [word for word in re.split(r"[\s_-]+", name.lower()) if word not in SPLITS]
+    return len(words) == 1 and names_a_score(words[0])
 
 
 def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:

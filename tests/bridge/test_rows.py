@@ -8,6 +8,7 @@ import urllib.parse
 import pytest
 
 from tb_multiformat.bridge.provider.columns import leading_hparams, metric_columns
+from tb_multiformat.event_accumulator import EventAccumulator
 from tests.support.events import write_events
 from tests.support.logs import command, write
 from tools.board import Board
@@ -117,3 +118,15 @@ def test_every_row_has_a_score_before_any_best_column():
     tags = {"a": ["val_loss", "val_acc"], "b": ["value", "x"], "c": ["metrics/mAP50-95(B)"]}
     columns = [tag for _, tag in metric_columns(tags, set(tags), {}, lambda _: {})]
     assert columns[:4] == ["metrics/mAP50-95(B)", "val_acc", "value", "best/metrics/mAP50-95(B)"]
+
+
+def test_the_accumulator_s_reservoir_answers_for_logs_too(logs):
+    write(logs, {"metrics.csv": "step,loss,acc\n1,3,0.5\n2,2,0.75\n"})
+    write_events(logs, {"step": [1], "loss": [9]})
+    accumulator = EventAccumulator(logs).Reload()
+    scalars = accumulator.scalars
+    assert scalars.Keys() == accumulator.Tags()["scalars"] == ["loss", "acc"]
+    values = {tag: [event.value for event in scalars.Items(tag)] for tag in scalars.Keys()}
+    assert values == {"loss": [9], "acc": [0.5, 0.75]}
+    with pytest.raises(KeyError):
+        scalars.Items("absent")

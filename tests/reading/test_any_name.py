@@ -71,3 +71,9 @@ def test_a_folder_of_labels_is_judged_by_a_sample(tmp_path):
 def test_a_folder_of_many_logs_is_read_whole(logs):
     write(logs, {f"slurm-{n}.out": TABLE for n in range(40)})
     assert len(points(read(logs))) == 40
+
+
+def test_a_folder_that_is_named_like_a_score_names_bare_values(logs):
+    values = "".join(f"{1 / n:.5f}\n" for n in range(1, 21))
+    found = read(write(logs, {"val_loss/1.txt": values, "focal_loss/weights.txt": values}))
+    assert {name: [*tags] for name, tags in points(found).items()} == {"val_loss/1": ["val_loss"]}

@@ -22,6 +22,7 @@ from tensorboard.util import tensor_util
 from typing_extensions import Self
 
 from tb_multiformat.bridge.dropin.media import MediaUnderEvents, TypedMediaUnderEvents
+from tb_multiformat.bridge.dropin.reservoir import ScalarReservoir
 from tb_multiformat.bridge.events.loaders import events_at, tensor_events_at
 from tb_multiformat.bridge.internals import ScalarShortcut, set_loader
 from tb_multiformat.bridge.provider import sessions
@@ -117,9 +118,11 @@ class LogsUnderEvents:
         described = dict(self.summary_metadata)
         return [tag for tag, each in described.items() if each.plugin_data.plugin_name == _SCALARS]
 
+    def _event_tags(self) -> set[str]:
+        return set(self._events.Tags()["tensors"])
+
     def _log_tags(self) -> list[str]:
-        native = self._events.Tags()
-        taken = {*native["tensors"], *native.get("scalars", ())}
+        taken = self._event_tags()
         return [tag for tag in self._view.run.series if tag not in taken]
 
     def _points(self, kind: str, tag: str, make: Callable[[float, int, float], Any]) -> list[Any]:
@@ -142,7 +145,7 @@ class LogsUnderEvents:
         tags: dict[str, Any] = self._events.Tags()
         kept = [tag for tag in tags["tensors"] if not self._replaces(tag)]
         tags["tensors"] = [*kept, *(self._view.hparams or ())]
-        tags[self._scalar_kind] = [*tags[self._scalar_kind], *self._log_tags()]
+        tags[self._scalar_kind] = [*dict.fromkeys([*tags[self._scalar_kind], *self._log_tags()])]
         return tags
 
     def Tensors(self, tag: str) -> list[Any]:
@@ -220,10 +223,12 @@ class EventAccumulator(
         self._basis_points = compression_bps
         self._begin_media(sizes)
         self._begin(sizes[_SCALARS])
+        self.scalars = ScalarReservoir(sizes[_SCALARS], self._log_tags, self._log_scalars)
 
-    def Scalars(self, tag: str) -> list[Any]:
-        if tag not in self._view.run.series or tag not in self._log_tags():
-            return list(super().Scalars(tag))
+    def _event_tags(self) -> set[str]:
+        return {*self.tensors.Keys(), *self.scalars.event_keys()}
+
+    def _log_scalars(self, tag: str) -> list[Any]:
         return self._points(_SCALARS, tag, event_accumulator.ScalarEvent)
 
 
