@@ -13,8 +13,10 @@ from tensorboard.plugins import base_plugin
 from tensorboard.plugins.hparams import api_pb2, hparams_plugin
 from werkzeug.test import Client
 
+from tb_multiformat import MultiformatDataProvider
 from tb_multiformat.bridge.hparams_page.routes import wrap_routes
-from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.bridge.provider import sessions, store_provider
+from tests.support.logs import append, write
 
 STATUSES = ["STATUS_UNKNOWN", "STATUS_SUCCESS", "STATUS_FAILURE", "STATUS_RUNNING"]
 METRICS = [{"tag": "loss"}, {"tag": "acc"}, {"group": "val", "tag": "loss"}]
@@ -166,3 +168,30 @@ def test_a_release_that_we_do_not_know_answers_by_itself(sweep, monkeypatch):
 def test_a_bad_request_gets_tensorboard_s_own_error(sweep, body):
     ours, stock = route_over(sweep, wrapped=True), route_over(sweep, wrapped=False)
     assert outcome(ours, body) == outcome(stock, body)
+
+
+@pytest.mark.parametrize(
+    ("file", "more", "rebuilds"),
+    [
+        ("a/log.jsonl", '{"step": 2, "loss": 1}\n', 0),
+        ("a/checkpoint.pt", "", 0),
+        ("a/log.jsonl", '{"step": 2, "loss": 1, "acc": 1}\n', 1),
+        ("a/hparams.yaml", "\nflag: true", 1),
+        ("c/log.jsonl", '{"step": 2, "loss": 1}\n', 1),
+    ],
+)
+def test_the_table_is_rebuilt_only_for_more_than_new_points(
+    logs, monkeypatch, file, more, rebuilds
+):
+    def table(data):
+        found = data.reload().list_tensors(None, experiment_id="", plugin_name="hparams")
+        return {(run, tag): s.plugin_content for run in found for tag, s in found[run].items()}
+
+    for run in "ab":
+        write(logs / run, {"log.jsonl": '{"step": 1, "loss": 2}\n', "hparams.yaml": "flag: 1"})
+    table(kept := MultiformatDataProvider(logs))
+    (logs / file).parent.mkdir(exist_ok=True)
+    append(logs / file, more)
+    fresh, built, build = table(MultiformatDataProvider(logs)), [], store_provider.build_table
+    monkeypatch.setattr(store_provider, "build_table", lambda *a: built.append(1) or build(*a))
+    assert (table(kept), len(built)) == (fresh, rebuilds)

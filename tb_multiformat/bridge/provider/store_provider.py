@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tensorboard.data import provider
@@ -18,12 +18,23 @@ from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_tab
 from tb_multiformat.bridge.provider.mean_runs import MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.bridge.provider.table_updates import grown_rows, redated
 from tb_multiformat.model.run import as_path
 from tb_multiformat.store.rows import nearest_row
 from tb_multiformat.store.store import Snapshot, Store
 
 _SCALARS = "scalars"
 _LARGEST_STEP = 2**31 - 1
+
+
+class _KeptTable(NamedTuple):
+    """An HParams table, and what it was made from."""
+
+    snapshot: Snapshot
+    state: object
+    """What the event files and the groups of seeds added."""
+    table: HparamsTable
+    listing: ByRunAndTag
 
 
 class StoreProvider(EventsAndMedia):
@@ -36,7 +47,7 @@ class StoreProvider(EventsAndMedia):
         self._scalars = Scalars(self._events)
         self._means = MeanRuns(self._events, self._scalars)
         self._layout = custom_scalars.Layout(self._scalars, self._means)
-        self._tables: dict[bool, tuple[object, HparamsTable, ByRunAndTag]] = {}
+        self._tables: dict[bool, _KeptTable] = {}
         """By whether it is for the Time Series dashboard, where seeds are not grouped."""
         self._table_lock = threading.Lock()
         self._stand_ins: Mapping[str, str] = {}
@@ -145,17 +156,24 @@ class StoreProvider(EventsAndMedia):
         is_flat = bool(groups) and seeds.is_for_run_table()
         regroup = partial(seeds.row_a_run if is_flat else seeds.row_a_group, groups)
         with self._table_lock:
-            known, state = self._tables.get(is_flat), (snapshot, native, tags, groups)
-            if known is None or known[0] != state:
+            known, state = self._tables.get(is_flat), (native, tags, groups)
+            grown = grown_rows(known.snapshot, snapshot) if known and known.state == state else None
+            if known is None or grown is None:
                 table = build_table(
                     snapshot.runs, native, tags, regroup, snapshot.best_for, snapshot.secrets_for
                 )
-                known = self._tables[is_flat] = state, table, _listing(table)
-            self._stand_ins = known[1].stand_ins
-            return known[1:]
+                listing = _listing(table, table.hparam_tags)
+            elif grown:
+                table = redated(known.table, grown, native)
+                listing = known.listing | _listing(table, grown)
+            else:
+                table, listing = known.table, known.listing
+            self._tables[is_flat] = _KeptTable(snapshot, state, table, listing)
+            self._stand_ins = table.stand_ins
+            return table, listing
 
 
-def _listing(table: HparamsTable) -> ByRunAndTag:
+def _listing(table: HparamsTable, names: Iterable[str]) -> ByRunAndTag:
     return {
         name: {
             tag: provider.TensorTimeSeries(
@@ -165,9 +183,9 @@ def _listing(table: HparamsTable) -> ByRunAndTag:
                 description="",
                 display_name="",
             )
-            for tag, content in hparam_tags.items()
+            for tag, content in table.hparam_tags[name].items()
         }
-        for name, hparam_tags in table.hparam_tags.items()
+        for name in names
     }
 
 
