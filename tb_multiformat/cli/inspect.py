@@ -61,6 +61,9 @@ def _run_lines(run: dict[str, Any], *, explains: bool) -> Iterator[str]:
         yield f"  file    {file['path']} ({file['reader']}{step}, updated {updated:%F %T})"
         for column in file["columns"] if explains else ():
             yield f"  column  {column['name']}: {column['role']} ({column['reason']})"
+        for shape in file["shapes"]:
+            yield f"  shape   {shape['sample']}"
+            yield f"          gives {', '.join(shape['tags'])}"
     for tag, facts in run["tags"].items():
         steps = f"steps {facts['first_step']} to {facts['last_step']}"
         points = _counted(facts["points"], "point")

@@ -88,6 +88,15 @@ def json_columns(block: bytes) -> dict[str, Column] | None:
     return dict(zip(line.names, map(Column.of_numbers, columns), strict=True))
 
 
+def numbers_between(text: bytes, bounds: Ints) -> Floats:
+    """`bounds` rise, and are each number's start and end by turns. Raises `ValueError`."""
+    is_number = np.zeros(len(bounds) - 1, bool)
+    is_number[::2] = True
+    if (numbers := _numbers(_strings(text, bounds, is_number))) is None:
+        raise ValueError("not all are numbers")
+    return numbers[::2]
+
+
 def _joined(cells: Any) -> bytes:
     from pyarrow import compute
 

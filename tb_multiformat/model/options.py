@@ -43,6 +43,8 @@ class ReadOptions:
     """
     columns: tuple[str, ...] = ()
     """The names of a table's columns, in place of any that it has."""
+    pattern: tuple[str, ...] = ()
+    """Regular expressions for the lines of a console log. Their named groups are columns."""
 
     @property
     def trusted(self) -> bool:

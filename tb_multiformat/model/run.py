@@ -33,6 +33,13 @@ class ColumnRole(NamedTuple):
     reason: str
 
 
+class LineShape(NamedTuple):
+    """One kind of line of a console log."""
+
+    sample: str
+    tags: tuple[str, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class SourceInfo:
     """How one file of a run was read."""
@@ -42,6 +49,7 @@ class SourceInfo:
     step: str
     modified: float
     columns: tuple[ColumnRole, ...] = field(default=(), compare=False)
+    shapes: tuple[LineShape, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tb_multiformat.model.media import ArrayRow, Item, Media
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.run import ColumnRole, Run
+from tb_multiformat.model.run import ColumnRole, LineShape, Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.parsed import ParsedFile
 
@@ -57,6 +57,7 @@ def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
         "notices": [*map(astuple, parsed.notices)],
         "facts": [parsed.reader, parsed.step, parsed.has_open_line, parsed.by_lines],
         "columns": parsed.columns,
+        "shapes": parsed.shapes,
     }
     return described, b"".join(chunks)
 
@@ -114,4 +115,5 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
         has_open_line=has_open_line,
         by_lines=by_lines,
         columns=tuple(map(ColumnRole._make, described["columns"])),
+        shapes=tuple(LineShape(sample, tuple(tags)) for sample, tags in described["shapes"]),
     )

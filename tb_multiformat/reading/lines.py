@@ -14,11 +14,13 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.files.rewrites import RewrittenError
 from tb_multiformat.formats.base import HEAD_BYTES
+from tb_multiformat.formats.interleaved import InterleavedFormat
 from tb_multiformat.formats.lines import Blocks, LineFormat, count_lines, end_of_lines
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading.checksums import Checksums
+from tb_multiformat.reading.interleaved import InterleavedReader
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
 from tb_multiformat.reading.table_reader import TableReader
@@ -53,7 +55,7 @@ class Tail:
     end: _Position
     checksums: Checksums
     block_bytes: int
-    reader: TableReader
+    reader: TableReader | InterleavedReader
 
 
 def read_lines(
@@ -69,11 +71,13 @@ def read_lines(
     if request.has_changed():
         request = replace(request, quiet=False)
     is_open = bool(rest.strip())
-    last_rows = []
+    last_rows: list[Table] = []
+    shown = end
     if is_open and form.is_whole(rest, end.dialect, quiet=request.quiet):
-        last_rows.append(form.decode(rest + b"\n", end.dialect, end.line)[0])
+        last_rows, shown = _decode(form, rest + b"\n", end)
         reader = reader.copy()  # The line is shown, but read again when it has its newline.
-        reader.add(last_rows[0])
+        for table in last_rows:
+            reader.add(table)
     can_follow = end.offset >= FOLLOWED_FROM_BYTES and not (last_rows and reader.needs_another_pass)
     while reader.needs_another_pass:
         reader = reader.restarted()
@@ -81,8 +85,11 @@ def read_lines(
             reader.add(table)
     if request.has_changed() and not tail.checksums.hold(file):
         raise RewrittenError
-    parsed = _parsed(form, request, reader)
-    if is_open and request.quiet and reader.evidence.rows and not last_rows:
+    if isinstance(reader, InterleavedReader):
+        parsed = reader.parsed(shown.dialect, request)
+    else:
+        parsed = _parsed(form, request, reader)
+    if is_open and request.quiet and parsed.runs and shown is end:
         cause, example = (
             "the last line is unfinished, and is not shown",
             rest[:100].decode("utf-8", "replace"),
@@ -124,7 +131,11 @@ def _start(form: LineFormat[Any], request: ReadRequest, file: BinaryIO) -> Tail:
     if request.stamp.size > FIRST_BLOCK_BYTES:
         row_bytes = (len(head) - offset) // max(count_lines(head[offset:]), 1)
         block_bytes = max(BLOCK_BYTES, min(ROWS_A_BLOCK * row_bytes, _LARGEST_BLOCK_BYTES))
-    reader = TableReader(request.options, request.capacity)
+    reader: TableReader | InterleavedReader = TableReader(request.options, request.capacity)
+    if isinstance(form, InterleavedFormat):
+        file.seek(0)
+        form.look(file, request.options)
+        reader = InterleavedReader(form, form.table_options(request.options), request.capacity)
     return Tail(first_row, first_row, Checksums.of_head(head), block_bytes, reader)
 
 
@@ -147,12 +158,14 @@ def _read_on(
     file.seek(end.offset)
     blocks = Blocks(form, file, sizes)
     for block in blocks:
-        table, end = _decode(form, block, end)
-        tail.reader.add(table)
+        tables, end = _decode(form, block, end)
+        for table in tables:
+            tail.reader.add(table)
         checksums = checksums.with_block(block, end.offset)
-        if is_first and table.rows > 1 and len(block) + len(blocks.rest) >= FIRST_BLOCK_BYTES:
-            screen(tail.reader.evidence.table, request.options)
-        is_first &= table.rows <= 1
+        if is_first and isinstance(tail.reader, TableReader) and tables[0].rows > 1:
+            is_first = False
+            if len(block) + len(blocks.rest) >= FIRST_BLOCK_BYTES:
+                screen(tail.reader.evidence.table, request.options)
     return replace(tail, end=end, checksums=checksums), blocks.rest
 
 
@@ -163,15 +176,19 @@ def _tables_again(form: LineFormat[Any], file: BinaryIO, tail: Tail) -> Iterator
     full, spare = divmod(tail.end.offset - position.offset, tail.block_bytes)
     blocks = Blocks(form, file, [tail.block_bytes] * full + [spare])
     for block in blocks:
-        table, position = _decode(form, block, position)
-        yield table
+        tables, position = _decode(form, block, position)
+        yield from tables
     if blocks.rest:
-        yield _decode(form, blocks.rest, position)[0]
+        yield from _decode(form, blocks.rest, position)[0]
 
 
-def _decode(form: LineFormat[Any], block: bytes, start: _Position) -> tuple[Table, _Position]:
-    table, dialect = form.decode(block, start.dialect, start.line)
-    return table, _Position(start.offset + len(block), start.line + count_lines(block), dialect)
+def _decode(form: LineFormat[Any], block: bytes, start: _Position) -> tuple[list[Table], _Position]:
+    if isinstance(form, InterleavedFormat):
+        tables, dialect = form.decode_tables(block, start.dialect)
+    else:
+        table, dialect = form.decode(block, start.dialect, start.line)
+        tables = [table]
+    return tables, _Position(start.offset + len(block), start.line + count_lines(block), dialect)
 
 
 def _parsed(form: LineFormat[Any], request: ReadRequest, reader: TableReader) -> ParsedFile:

@@ -10,7 +10,7 @@ from tb_multiformat.files.disk import Disk, Stamp
 from tb_multiformat.formats.base import Format
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
-from tb_multiformat.model.run import ColumnRole, Run
+from tb_multiformat.model.run import ColumnRole, LineShape, Run
 
 Stamps = tuple[Stamp | None, ...]
 """Of a file, then of each of its companions. None stands for one that does not exist."""
@@ -50,6 +50,8 @@ class ParsedFile:
     """The version that `tail` belongs to. `read_file` fills it in."""
     columns: tuple[ColumnRole, ...] = ()
     """What each column of its tables was taken for."""
+    shapes: tuple[LineShape, ...] = ()
+    """The kinds of line that gave curves, in a console log."""
 
 
 @dataclass(frozen=True)

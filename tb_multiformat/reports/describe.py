@@ -39,6 +39,7 @@ def describe_run(run: Run) -> dict[str, Any]:
                     {"name": name, "role": role, "reason": reason}
                     for name, role, reason in source.columns
                 ],
+                "shapes": [each._asdict() for each in source.shapes],
             }
             for source in run.sources
         ],

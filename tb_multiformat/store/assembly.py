@@ -63,7 +63,14 @@ def _runs_by_file(
     for log, source in sources:
         parsed = source.parsed
         info = (
-            SourceInfo(source.path, parsed.reader, parsed.step, source.modified, parsed.columns),
+            SourceInfo(
+                source.path,
+                parsed.reader,
+                parsed.step,
+                source.modified,
+                parsed.columns,
+                parsed.shapes,
+            ),
         )
         runs = [replace(run, sources=info) for run in parsed.runs]
         is_record = len(sources) > 1 and len(runs) == 1 and is_one_record(runs[0])

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from tb_multiformat.console.patterns import Patterned
 from tb_multiformat.files.disk import Kind
 from tb_multiformat.layouts.base import Claim, Log
 from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
@@ -23,6 +24,7 @@ from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.assembly import FolderContents, assemble
 from tb_multiformat.store.crowds import Crowd, Likeness, thin_out
+from tb_multiformat.store.last_resort import notice_for
 from tb_multiformat.store.refusals import is_job_output
 from tb_multiformat.store.settings import Settings
 from tb_multiformat.store.side_files import SideFiles, may_be_side_file
@@ -84,6 +86,8 @@ class ScannedFolder:
             earlier._read_whole | earlier.misjudged() if earlier else set()
         )
         self.notices = self.dependencies.notices
+        self.spare_logs: frozenset[str] = frozenset()
+        """The paths of the console logs that other files make needless. `last_resort` sets it."""
         entries = self.dependencies.list(path)
         self._spare: set[str] = set()
         self._has_code = any(name.endswith((".py", ".ipynb")) for name in entries)
@@ -188,7 +192,14 @@ class ScannedFolder:
                 continue
             if rules.rewinds:
                 options = replace(options, rewinds=rules.rewinds)
-            found.append((log, Source(path, log.format, options, rules.context)))
+            found.append(
+                (
+                    log,
+                    Source(
+                        path, Patterned() if options.pattern else log.format, options, rules.context
+                    ),
+                )
+            )
         return found
 
     def inherit_sources(self, earlier: ScannedFolder) -> None:
@@ -232,17 +243,19 @@ class ScannedFolder:
         """Its runs, named relative to its own, and the notices of its files."""
         if self.sources and not any(source.has_answer for _, source in self.sources):
             return self._assembled[1:]  # Its turn has not come yet.
-        state: list[object] = [source.parsed for _, source in self.sources]
+        shown = [each for each in self.sources if each[1].path not in self.spare_logs]
+        state: list[object] = [self.spare_logs, *(source.parsed for _, source in shown)]
         known = self._assembled[0]
         if len(state) != len(known) or any(a is not b for a, b in zip(state, known, strict=True)):
-            self._assembled = (state, *self._assemble())
+            runs, notices = self._assemble(shown)
+            self._assembled = state, runs, [*notices, *map(notice_for, sorted(self.spare_logs))]
         return self._assembled[1:]
 
-    def _assemble(self) -> tuple[list[Run], list[Notice]]:
+    def _assemble(self, sources: list[tuple[Log, Source]]) -> tuple[list[Run], list[Notice]]:
         contents = FolderContents(
             self.read_path,
             [run for claim in self.claims for run in claim.runs],
-            self.sources,
+            sources,
             self._side_files,
             self._spare,
             {log.file for log, source in self.sources if self._is_tried_by_content(log, source)},

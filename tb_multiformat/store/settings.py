@@ -76,6 +76,8 @@ def parse_settings(data: bytes, path: str) -> Settings:
         changes = _checked(entry, _FILE_KEYS, f"files[{number}].", notices)
         if "replace_rewinds" in changes:
             changes["rewinds"] = "replace" if changes.pop("replace_rewinds") else "sort"
+        if changes.get("pattern"):
+            changes.setdefault("log", True)
         if "glob" in changes:
             if "hparams" in changes:
                 hparam_files.append((changes["glob"], changes.pop("hparams")))
@@ -141,6 +143,13 @@ def _names(value: Any) -> tuple[str, ...]:
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise _WrongValueError('write a list of quoted names, such as ["seed"]')
     return tuple(names)
+
+
+def _patterns(value: Any) -> tuple[str, ...]:
+    try:
+        return _names(value)
+    except _WrongValueError:
+        raise _WrongValueError("write a regular expression in single quotes, or a list") from None
 
 
 def _globs(value: Any) -> Matcher | None:
@@ -214,4 +223,5 @@ _FILE_KEYS: dict[str, Callable[[Any], Any]] = {
     "encoding": _encoding,
     "date_format": _date_format,
     "replace_rewinds": _SWITCH,
+    "pattern": _patterns,
 }

@@ -16,6 +16,7 @@ from tb_multiformat.reading import registry
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.source import QUIET_SECONDS, Source, State
 from tb_multiformat.store.event_names import EventNames
+from tb_multiformat.store.last_resort import mark_spare_logs
 from tb_multiformat.store.logdir import Logdir, distinct_name
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.relations import Relations
@@ -214,6 +215,8 @@ class Store:
     def _publish(self) -> None:
         self._has_news = False
         runs: dict[str, Run] = {}
+        for logdir in self._logdirs:
+            mark_spare_logs({within: named.scanned for within, named in logdir.folders.items()})
         found = [notice for logdir in self._logdirs for notice in logdir.notices()]
         is_loading = not self.has_loaded and bool(self._scheduler.unfinished)
         for logdir, relations in zip(self._logdirs, self._relations, strict=True):

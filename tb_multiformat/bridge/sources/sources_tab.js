@@ -18,6 +18,7 @@ const STYLE = `
            vertical-align: top; white-space: nowrap; }
   td.text { white-space: normal; overflow-wrap: anywhere; }
   th, .faint, .skipped { color: var(--faint); font-weight: 400; }
+  .shape { margin-left: 16px; }
   .number { text-align: right; font-variant-numeric: tabular-nums; }
   .dropped { color: var(--dropped); }
   .guessed { color: var(--guessed); }
@@ -32,6 +33,8 @@ function element(tag, properties, ...children) {
 const count = (number) => number.toLocaleString();
 const lineEach = (files, text) => files.map((file) => element('div', {}, text(file)));
 const date = (seconds) => (seconds ? new Date(seconds * 1000).toLocaleString() : '');
+const shape = ({sample, tags}) =>
+  element('div', {className: 'faint shape'}, element('code', {}, sample), ` gives ${tags.join(', ')}`);
 
 // A column is its title, its class and its cell's content.
 const NOTICE_COLUMNS = [
@@ -42,7 +45,7 @@ const NOTICE_COLUMNS = [
 ];
 const RUN_COLUMNS = [
   ['Run', 'text', (run) => [run.name]],
-  ['Files', 'text', (run) => lineEach(run.files, (file) => file.path)],
+  ['Files', 'text', (run) => run.files.map((file) => element('div', {}, file.path, ...file.shapes.map(shape)))],
   ['Reader', '', (run) => lineEach(run.files, (file) => file.reader)],
   ['Step column', '', (run) => lineEach(run.files, (file) => file.step || '–')],
   ['Tags', 'number', (run) => [count(run.tags)]],
