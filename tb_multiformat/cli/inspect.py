@@ -13,9 +13,14 @@ import click
 from tb_multiformat.cli.common import config_option, logdir_argument, progress
 from tb_multiformat.model.hparams import hparam_text
 from tb_multiformat.model.run import escape_controls
-from tb_multiformat.reports.describe import describe_notice, describe_run, describe_series
+from tb_multiformat.reports.describe import (
+    describe_media,
+    describe_notice,
+    describe_run,
+    describe_series,
+)
 from tb_multiformat.store.options import DEFAULT_CAPACITY, StoreOptions
-from tb_multiformat.store.store import load_once
+from tb_multiformat.store.store import Snapshot, Store, load_once
 
 
 @click.command()
@@ -32,13 +37,17 @@ def inspect(logdir: str, as_json: bool, strict: bool, columns: bool, config: str
     """
     with progress("Reading") as report:
         options = StoreOptions(DEFAULT_CAPACITY, settings_file=config)
-        snapshot = load_once([(None, logdir)], options, report, warns=False).snapshot
+        snapshot = _with_media_checked(load_once([(None, logdir)], options, report, warns=False))
         if snapshot.beside_events():
             from tb_multiformat.bridge.provider.overruled import as_it_would_be_served
 
             snapshot = as_it_would_be_served(snapshot)
     runs = [
-        {**describe_run(run), "tags": {t: describe_series(s) for t, s in run.series.items()}}
+        {
+            **describe_run(run),
+            "tags": {t: describe_series(s) for t, s in run.series.items()},
+            "media": describe_media(run),
+        }
         for _, run in sorted(snapshot.runs.items())
     ]
     notices = [describe_notice(notice) for notice in snapshot.notices]
@@ -51,6 +60,15 @@ def inspect(logdir: str, as_json: bool, strict: bool, columns: bool, config: str
         lines.append(f"{_counted(len(runs), 'run')}, {_counted(len(notices), 'notice')}")
         click.echo("\n".join(map(escape_controls, lines)))
     return int(strict and any(notice.level == "dropped" for notice in snapshot.notices))
+
+
+def _with_media_checked(store: Store) -> Snapshot:
+    """A file that is past a limit gets its notice only when somebody asks for it."""
+    shown = [each for run in store.snapshot.runs.values() for each in run.media.values()]
+    is_short = [
+        sum(len(p.items) for p in each.points(None)) < sum(map(len, each.items)) for each in shown
+    ]
+    return store.reload() if any(is_short) else store.snapshot
 
 
 def _run_lines(run: dict[str, Any], *, explains: bool) -> Iterator[str]:
@@ -68,6 +86,9 @@ def _run_lines(run: dict[str, Any], *, explains: bool) -> Iterator[str]:
         steps = f"steps {facts['first_step']} to {facts['last_step']}"
         points = _counted(facts["points"], "point")
         yield f"  tag     {tag}: {points}, {steps}, last {facts['last']}"
+    for tag, facts in run["media"].items():
+        steps = f"{_counted(facts['steps'], 'step')}, {facts['first_step']} to {facts['last_step']}"
+        yield f"  {facts['kind']:7} {tag}: {steps}"
     for name, value in run["hparams"].items():
         yield f"  hparam  {name} = {hparam_text(value)}"
     yield ""

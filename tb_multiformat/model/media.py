@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +17,8 @@ from tb_multiformat.model.series import last_of_each_step
 MediaKind = Literal["images", "audio", "histograms", "text"]
 """These are also the names of TensorBoard's plugins."""
 KINDS: tuple[MediaKind, ...] = ("images", "audio", "histograms", "text")
+HPARAMS_TAG = "hparams"
+ERROR_TAG = "error"
 SUFFIXES: dict[MediaKind, tuple[str, ...]] = {
     "images": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff"),
     "audio": (".wav",),
@@ -29,7 +33,15 @@ class ArrayRow(NamedTuple):
     """None is the whole array."""
 
 
-Item = bytes | str | ArrayRow
+@dataclass(frozen=True)
+class _Borrowed:
+    """An item of another launch of the same job."""
+
+    origin: Origin
+    item: Item
+
+
+Item = bytes | str | ArrayRow | _Borrowed
 """The content itself, the path of a file below the origin's folder, or numbers in its log.
 
 The content of a histogram is `Histogram.encode`'s, and that of a text is Markdown in UTF-8.
@@ -43,6 +55,18 @@ class Origin(Protocol):
         """Reads no content."""
 
     def read(self, kind: MediaKind, items: Sequence[Item]) -> list[bytes | None]: ...
+
+
+class _Lenders:
+    """The origin of borrowed items."""
+
+    def modified(self, kind: MediaKind, item: Any) -> float | None:
+        origin: Origin = item.origin
+        return origin.modified(kind, item.item)
+
+    def read(self, kind: MediaKind, items: Sequence[Any]) -> list[bytes | None]:
+        lots = groupby(items, key=lambda item: item.origin)
+        return [data for origin, lot in lots for data in origin.read(kind, [i.item for i in lot])]
 
 
 class MediaPoint(NamedTuple):
@@ -115,6 +139,20 @@ class Media:
 
         times = None if self.wall_times is None else picked(self.wall_times)
         return replace(self, steps=picked(self.steps), items=picked(self.items), wall_times=times)
+
+    def followed_by(self, later: Media) -> Media:
+        """As with scalars, a resumed job replaces the steps from its first one on."""
+        if later.kind != self.kind:
+            return later
+        kept = self.take(range(bisect_left(self.steps, later.steps[0])))
+        items = [
+            tuple(_Borrowed(part._origin, item) for item in each)
+            for part in (kept, later)
+            for each in part.items
+        ]
+        times = [*(kept.wall_times or ()), *(later.wall_times or ())]
+        known = times if len(times) == len(items) else None
+        return Media(self.kind, [*kept.steps, *later.steps], items, known, _Lenders())
 
     def thinned(self, most: int | None) -> Media:
         """At most `most` evenly spaced steps: the last, and the first if there is room."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.model.hparams import settle_types
+from tb_multiformat.model.media import HPARAMS_TAG
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, printable
 from tb_multiformat.model.series import Series
@@ -58,6 +59,20 @@ def describe_series(series: Series) -> dict[str, Any]:
         "last": json_number(last),
         "min": float(finite.min()) if len(finite) else None,
         "max": float(finite.max()) if len(finite) else None,
+    }
+
+
+def describe_media(run: Run) -> dict[str, Any]:
+    """Less the table of hparams, which would only repeat them."""
+    return {
+        tag: {
+            "kind": media.kind,
+            "steps": len(media.steps),
+            "first_step": media.steps[0],
+            "last_step": media.steps[-1],
+        }
+        for tag, media in run.media.items()
+        if tag != HPARAMS_TAG
     }
 
 

@@ -153,6 +153,10 @@ class WholeEvents:
                 message = f"{folder}: event files cannot be loaded: {error}"
                 logger.warning("%s", escape_controls(message))
 
+    def tags(self) -> dict[str, list[str]]:
+        """Of every kind."""
+        return {name: list(run.metadata) for name, run in self._runs.items()}
+
     def list_scalars(self, ctx: Any = None, **request: Any) -> dict[str, dict[str, Any]]:
         return self._listed(provider.ScalarTimeSeries, summary_pb2.DATA_CLASS_SCALAR, **request)
 

@@ -6,6 +6,7 @@ import hashlib
 import os
 import uuid
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,20 @@ from tensorboard.compat.proto import event_pb2
 from tensorboard.util import tensor_util
 
 from tb_multiformat.bridge.events.records import framed
+from tb_multiformat.bridge.media import summaries
 from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.model.media import Media
 from tb_multiformat.model.series import Series
 
 FILE_PATTERN = "events.out.tfevents.*.tb-multiformat.*"
 
 
 def write_events(
-    folder: Path, series: Mapping[str, Series], hparams: sessions.HparamTags, start: float
+    folder: Path,
+    series: Mapping[str, Series],
+    hparams: sessions.HparamTags,
+    start: float,
+    media: Mapping[str, Media],
 ) -> None:
     """A reader finds exactly one whole file at any moment.
 
@@ -31,7 +38,7 @@ def write_events(
     draft, digest = folder / f".draft-{uuid.uuid4().hex}", hashlib.blake2b(digest_size=8)
     try:
         with draft.open("xb") as file:
-            for event in _events(series, hparams, start):
+            for event in chain(_events(series, hparams, start), _media_events(media)):
                 file.write(record := framed(event.SerializeToString(deterministic=True)))
                 digest.update(record)
         final = (
@@ -47,6 +54,15 @@ def write_events(
             os.replace(earlier[0], final)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _media_events(media: Mapping[str, Media]) -> Iterator[Any]:
+    for tag, each in media.items():
+        for wall_time, step, contents in summaries.read_steps(each, None):
+            event = event_pb2.Event(wall_time=wall_time, step=step)
+            tensor = summaries.tensor_proto(each.kind, contents)
+            event.summary.value.add(tag=tag, metadata=summaries.metadata(each.kind), tensor=tensor)
+            yield event
 
 
 def _events(

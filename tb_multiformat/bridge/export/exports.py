@@ -16,6 +16,7 @@ from tb_multiformat.bridge.export.event_writer import FILE_PATTERN, write_events
 from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.bridge.provider.hparams_table import build_table
 from tb_multiformat.bridge.provider.whole_runs import WholeRuns
+from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import as_path
 from tb_multiformat.model.series import Series
 from tb_multiformat.store.logdir import full_name
@@ -33,12 +34,13 @@ class Export(NamedTuple):
     series: Mapping[str, Series]
     hparams: sessions.HparamTags
     start: float
+    media: Mapping[str, Media]
 
     def write(self) -> None:
         for folder in (self.within, *self.within.parents[:-1]) if self.within.parts else ():
             if (self.top / folder).is_symlink():  # It could lead anywhere.
                 raise OSError(errno.ELOOP, "a link is in the way", str(self.top / folder))
-        write_events(self.top / self.within, self.series, self.hparams, self.start)
+        write_events(self.top / self.within, self.series, self.hparams, self.start, self.media)
 
 
 def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
@@ -49,7 +51,12 @@ def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
     ).for_stock_provider(native)
     return [
         Export(
-            out, _safe_path(as_path(name)), run.series, table.get(name, {}), run.first_time() or 0.0
+            out,
+            _safe_path(as_path(name)),
+            run.series,
+            table.get(name, {}),
+            run.first_time() or 0.0,
+            whole.media_of(name),
         )
         for name, run in whole.runs.items()
     ]
@@ -73,12 +80,13 @@ def exports_in_place(whole: WholeRuns) -> list[Export]:
             for tag, s in run.series.items()
             if whole.runs[name].series[tag] is s
         }
-        if series:
+        media = whole.media_of(name)
+        if series or any(each.kind != "text" for each in media.values()):
             below = f"{as_path(name)}/".removeprefix(f"{own_names[run.folder]}/").strip("/")
             hparams = {t: c for t, c in table.get(name, {}).items() if t != sessions.EXPERIMENT_TAG}
             within = EXPORT_FOLDER / _safe_path(below)
             exports.append(
-                Export(Path(run.folder), within, series, hparams, run.first_time() or 0.0)
+                Export(Path(run.folder), within, series, hparams, run.first_time() or 0.0, media)
             )
     current = {export.top / export.within for export in exports}
     return exports + [old for old in _emptied(own_names) if old.top / old.within not in current]
@@ -88,7 +96,7 @@ def _emptied(folders: Mapping[str, str]) -> Iterator[Export]:
     """Guild goes on showing the values of a removed folder, but not those of an emptied one."""
     for top in map(Path, folders):
         for folder in {file.parent for file in (top / EXPORT_FOLDER).rglob(FILE_PATTERN)}:
-            yield Export(top, folder.relative_to(top), {}, {}, 0.0)
+            yield Export(top, folder.relative_to(top), {}, {}, 0.0, {})
 
 
 def _safe_path(name: str) -> Path:

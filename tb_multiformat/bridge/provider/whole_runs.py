@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from tb_multiformat.bridge.events.whole import WholeEvents
+from tb_multiformat.bridge.media.summaries import apart_from_scalars
 from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.bridge.provider.data_provider import Logdirs, as_entries
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.renaming import RenamingProvider
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Progress, Snapshot, load_once
@@ -23,6 +25,12 @@ class WholeRuns:
     runs: dict[str, Run]
     """Merged as in the dashboards, and sorted by name."""
     event_hparams: dict[str, sessions.HparamTags]
+    event_tags: dict[str, set[str]]
+
+    def media_of(self, name: str) -> dict[str, Media]:
+        """Less the tags that the run's event files win."""
+        taken, media = self.event_tags.get(name, ()), apart_from_scalars(self.runs[name])
+        return {tag: each for tag, each in media.items() if tag not in taken}
 
 
 def read_whole_runs(
@@ -47,4 +55,8 @@ def read_whole_runs(
                 end_time=row.end_time,
             )
         runs[name] = run
-    return WholeRuns(snapshot, runs, native)
+    tags: dict[str, set[str]] = {}
+    for folder, own in found.tags().items():
+        if (shown := snapshot.event_names.rename(folder)) is not None:
+            tags.setdefault(shown, set()).update(own)
+    return WholeRuns(snapshot, runs, native, tags)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from tb_multiformat.files.disk import Disk, Stamp
@@ -64,10 +64,6 @@ class LogOrigin(FolderOrigin):
         if cache and may_keep and all(row in self._counted for row in rows):
             media = Media("histograms", range(len(rows)), [(self._counted[r],) for r in rows])
             cache.remember(key, (stamp,), ParsedFile([Run(media={"": media})]))
-
-
-def with_origin(run: Run, origin: LogOrigin) -> Run:
-    return replace(run, media={tag: replace(m, origin=origin) for tag, m in run.media.items()})
 
 
 def _count_rows(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tb_multiformat.files.disk import Disk, Stamp
@@ -11,7 +11,7 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.histogram import Histogram
 from tb_multiformat.model.media import Item, MediaKind
 from tb_multiformat.model.notice import Notice, UnreadableError, notice_of
-from tb_multiformat.model.run import Hparam
+from tb_multiformat.model.run import Run
 from tb_multiformat.model.secrets import SecretNames, mask_text
 from tb_multiformat.reading.media import content
 
@@ -108,11 +108,10 @@ class FolderOrigin:
 class HparamsOrigin:
     """A run's hparams as a table, which is written only for those who look."""
 
-    hparams: Mapping[str, Hparam]
-    wall_time: float
+    run: Run
 
     def modified(self, kind: MediaKind, item: Item) -> float:
-        return self.wall_time
+        return self.run.first_time() or 0.0
 
     def read(self, kind: MediaKind, items: Sequence[Item]) -> list[bytes | None]:
-        return [content.hparams_table(self.hparams).encode() for _ in items]
+        return [content.hparams_table(self.run.hparams).encode() for _ in items]
