@@ -204,11 +204,8 @@ class ScannedFolder:
 
     def inherit_sources(self, earlier: ScannedFolder) -> None:
         """A file that is read the same way as before keeps what was read from it."""
-        known = {(s.path, type(log.format), s.options): s for log, s in earlier.sources}
-        self.sources = [
-            (log, known.get((source.path, type(log.format), source.options), source))
-            for log, source in self.sources
-        ]
+        known = {_identity(source): source for _, source in earlier.sources}
+        self.sources = [(log, known.get(_identity(each), each)) for log, each in self.sources]
 
     def misjudged(self) -> set[Likeness]:
         """The crowds that are no data set: a sample has runs, or was taken for no log at all."""
@@ -282,3 +279,9 @@ class ScannedFolder:
         """For a folder of configs, whose files describe logs elsewhere."""
         names = (stem + suffix for suffix in SETTINGS_SUFFIXES if stem + suffix in self._spare)
         return next(map(self._side_files.settings, names), {})
+
+
+def _identity(source: Source) -> tuple[object, ...]:
+    """The same for two sources that read the same files in the same way."""
+    form = source.format
+    return source.path, type(form), form.companions if form else (), source.options

@@ -106,6 +106,11 @@ def test_each_file_of_a_resumed_run_is_followed(logs):
     assert count() == {"id": 3005}
     save(logs, 1, wandb_run("id"), *rows(range(3010)))
     assert count() == {"id": 3015}
+    first = save(logs, 0, wandb_run("id"), *rows(range(100)))
+    assert count() == {"id": 3115}
+    first.write_bytes(b"something else")
+    assert count() == {"id": 3015}
+    assert kinds(store.snapshot) == ["renumbered", "unreadable"]
 
 
 def test_one_id_in_two_projects_is_two_runs(logs):
