@@ -11,7 +11,7 @@ import pandas as pd
 
 from tb_multiformat.model.run import Hparam, Run, escape_controls, join
 from tb_multiformat.model.series import Floats
-from tb_multiformat.reports.means import Ending, count_finished
+from tb_multiformat.reports.means import Ending, count_finished, lost_metrics
 from tb_multiformat.reports.summary import UnclearNameError, hparam_columns, owners_of
 from tb_multiformat.store.advice import why_ungrouped
 from tb_multiformat.store.groups import find_groups, runs_below
@@ -29,6 +29,8 @@ class _Row(NamedTuple):
     names: list[str]
     seeds: int
     finished: int
+    lost: Collection[str] = ()
+    """The tags for which it has no last value."""
 
 
 def group_table(
@@ -53,7 +55,11 @@ def group_table(
             has_tag = numbers(f"{tag}.count") > 0
             for column in (c for key in _STATISTICS if (c := f"{tag}.{key}") in by_run):
                 values = numbers(column)
-                columns |= _spread(column, [values[at[has_tag[at]]] for at in places])
+                samples = [values[at[has_tag[at]]] for at in places]
+                for row, sample in zip(rows, samples, strict=True):
+                    if column == f"{tag}.last" and tag in row.lost:
+                        sample[:] = np.nan
+                columns |= _spread(column, samples)
     if "best_step" in by_run:
         steps = numbers("best_step")
         columns |= _spread("best_step", [steps[at] for at in places])
@@ -84,14 +90,16 @@ def _rows(found: Mapping[str, Run], names: Collection[str], over: Collection[str
     rows = []
     for group in groups:
         seeds = {m: below[m] for m in group.members if any(n in names for n in below[m].values())}
-        finished = count_finished([_ending(found, seed, runs) for seed, runs in seeds.items()])
+        endings = [_ending(found, seed, runs) for seed, runs in seeds.items()]
+        finished, lost = count_finished(endings), lost_metrics(endings)
         by_path: dict[str, list[str]] = {}
         for path, name in (item for runs in seeds.values() for item in runs.items()):
             if name in names:
                 by_path.setdefault(path, []).append(name)
         logged = {p: each for p, each in by_path.items() if any(found[n].series for n in each)}
         for path, each in (logged or by_path).items():
-            rows.append(_Row(join(group.label, path), group.hparams, each, len(seeds), finished))
+            label, tags = join(group.label, path), {tag for at, tag in lost if at == path}
+            rows.append(_Row(label, group.hparams, each, len(seeds), finished, tags))
     grouped = {name for runs in below.values() for name in runs.values()}
     alone = [name for name in names if name not in grouped]
     for name, owner in zip(alone, owners_of(found, alone), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_multiformat.model.run import Status
 from tb_multiformat.model.series import Floats, Ints, Mask, Series
-from tb_multiformat.tables.vocabulary import direction_of
+from tb_multiformat.tables.vocabulary import direction_of, words_of
 
 Metric = tuple[str, str]
 """A run's path below its seed, and a tag."""
@@ -48,6 +48,22 @@ def count_finished(seeds: Sequence[Ending]) -> int:
     return sum(
         has_ended(s, end) and not has_diverged(s) for s, end in zip(seeds, ends, strict=True)
     )
+
+
+def lost_metrics(seeds: Sequence[Ending]) -> set[Metric]:
+    """Those for which a group has no last value, because one seed has none.
+
+    A job that stops at a NaN loss leaves its validation scores from before that standing.
+    """
+    lost: set[Metric] = set()
+    for seed in seeds:
+        spoiled = {
+            key: step for key, (step, value) in seed.lasts.items() if not math.isfinite(value)
+        }
+        lost.update(spoiled)
+        if steps := [step for (_, tag), step in spoiled.items() if "loss" in words_of(tag)]:
+            lost.update(key for key, (step, _) in seed.lasts.items() if step < max(steps))
+    return lost
 
 
 class Band(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
@@ -22,7 +23,7 @@ def suggest_grouping(runs: Mapping[str, Run]) -> list[Notice]:
     if not repeated:
         return []
     first, second = repeated[0].members[:2]
-    setting = "group_over = [{}]".format(", ".join(f'"{name}"' for name in over))
+    setting = _setting(over)
     notice = Notice(
         f"runs such as {first!r} and {second!r} differ only in a seed",
         f"for their mean and deviation, put {setting} at the top of this file",
@@ -47,7 +48,7 @@ def why_ungrouped(
     if not (keys_in_the_way := _keys_in_the_way(jobs)):
         return []
     named = ", ".join(map(repr, keys_in_the_way))
-    setting = "group_over = [{}]".format(", ".join(f'"{k}"' for k in (*over, *keys_in_the_way)))
+    setting = _setting([*over, *keys_in_the_way])
     notice = Notice(
         f"nothing is grouped: runs that differ in {asked} also differ in {named}",
         f"if that does not matter, put {setting} at the top of this file",
@@ -56,6 +57,11 @@ def why_ungrouped(
         fields={"key": keys_in_the_way[0], "setting": setting},
     )
     return [notice]
+
+
+def _setting(over: list[str]) -> str:
+    """A JSON list of strings is also TOML."""
+    return f"group_over = {json.dumps(over, ensure_ascii=False)}"
 
 
 def _keys_in_the_way(jobs: Sequence[Job]) -> list[str]:

@@ -6,6 +6,7 @@ any two runs, so they have to be set aside before two configs can be called equa
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -40,7 +41,7 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
     """Each job's hparams, less those that repeat who it is. In a text, that part becomes `*`."""
     uses = Counter(part for job in jobs for part in set(job.name.split("/")))
     own_names = [_own_names(job, uses) for job in jobs]
-    chosen = [dict(job.hparams) for job in jobs]
+    chosen = [{key: _comparable(value) for key, value in job.hparams.items()} for job in jobs]
     holders: dict[str, list[int]] = {}
     for at, job in enumerate(jobs):
         for key in job.hparams:
@@ -71,6 +72,11 @@ def apart_from_names(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
 
 def _is_seed(key: str) -> bool:
     return not _SEED_WORDS.isdisjoint(words := words_of(key)) or words >= {"random", "state"}
+
+
+def _comparable(value: Hparam) -> Hparam:
+    """NaN equals nothing, but its text does."""
+    return hparam_text(value) if isinstance(value, float) and math.isnan(value) else value
 
 
 def _own_names(job: Job, uses: Counter[str]) -> list[str]:

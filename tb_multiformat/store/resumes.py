@@ -120,6 +120,8 @@ def _continues(earlier: Part, later: Part) -> bool:
     key = max(sorted(shared), key=lambda key: before[key].count + after[key].count)
     old, new = before[key], after[key]
     first, last, start = old.steps.item(0), old.steps.item(-1), new.steps.item(0)
+    if start <= _spacing(new):  # It only logs less often.
+        return False
     # Final scores are one point each, at whatever step the job ended.
     reach = _MOST_LOST_ROWS * max(_spacing(old), _spacing(new)) if old.count > 1 else _spacing(new)
     return first + _EARLIEST_RESUME * (last - first) < start <= last + reach
@@ -161,7 +163,9 @@ def _joined(name: str, parts: Sequence[Run]) -> Run:
         kept = {tag: _before(series, starts.get(tag)) for tag, series in part.series.items()}
         series = {tag: each for tag, each in kept.items() if each}
         starts |= {tag: each.steps.item(0) for tag, each in series.items()}
-        latest_first.append(replace(part, name=name, id="", series=series))
+        # A tag's images all come from one folder, so each part keeps its own.
+        media = {t if part is parts[-1] else f"{t} ({part.name})": m for t, m in part.media.items()}
+        latest_first.append(replace(part, name=name, id="", series=series, media=media))
     (merged,), first, last = merge_by_name(latest_first, []), parts[0], parts[-1]
     return replace(
         merged,

@@ -88,10 +88,10 @@ def test_a_band_adds_no_cards(board):
 
 def test_a_group_does_not_win_by_its_survivors(board, logged):
     rows = rows_of(board, colParams=[{"metric": {"tag": "val_loss"}, "order": "ORDER_ASC"}])
-    diverged = "study/mean/lr=0.1 (2 of 4 finished)"
-    assert [name for name in rows if name.startswith("study")] == [
-        "study/mean/lr=0.01 (4 of 4 finished)",
-        "study/mean/lr=0.001 (3 of 4 finished)",
+    diverged = "2 of 4 finished: study/mean/lr=0.1"
+    assert [name for name in rows if "study/" in name] == [
+        "4 of 4 finished: study/mean/lr=0.01",
+        "3 of 4 finished: study/mean/lr=0.001",
         diverged,
     ]
     assert "val_loss" not in rows[diverged]
@@ -112,7 +112,7 @@ def test_one_entrys_settings_do_not_reach_another(board, logged):
     rows = rows_of(board)
     assert rows["plain/1"]["best/val_loss"] == rows["plain/2"]["best/val_loss"] == 3
     bests = logged[logged.lr == 0.01].groupby("seed").val_loss.min()
-    row = rows["study/mean/lr=0.01 (4 of 4 finished)"]
+    row = rows["4 of 4 finished: study/mean/lr=0.01"]
     assert row["best/val_loss"] == pytest.approx(bests.mean())
 
 
@@ -173,6 +173,17 @@ def test_seeds_with_other_steps(logs, first, second, mean):
     files = {f"seed{n}/log.csv": f"step,loss\n{rows}\n" for n, rows in enumerate((first, second))}
     served = mean_of(MultiformatDataProvider(write(logs, files | GROUP_OVER)), "mean/seed*", "loss")
     assert served.to_dict() == pytest.approx(mean, nan_ok=True)
+
+
+def test_a_score_from_before_the_loss_diverged_is_no_last_value(logs):
+    endings = {1: "0.5,0.75", 2: "nan,"}
+    files = {f"seed{n}/log.csv": f"step,loss,val_acc\n1,1,0.9\n2,{e}\n" for n, e in endings.items()}
+    data = MultiformatDataProvider(write(logs, files | GROUP_OVER))
+    asked = RunTagFilter(["seed1"], ["loss", "val_acc", "best/val_acc"])
+    cells = data.read_last_scalars(experiment_id="", plugin_name="scalars", run_tag_filter=asked)
+    assert list(cells["seed1"]) == ["best/val_acc"]
+    (row,) = summarize(logs, group_over="seed").to_dict("records")
+    assert (np.isnan(row["val_acc.last.mean"]), row["val_acc.max.mean"]) == (True, 0.9)
 
 
 def test_a_mean_follows_its_seeds(logs):

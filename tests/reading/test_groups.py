@@ -7,7 +7,7 @@ import pytest
 
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.groups import find_groups
-from tests.support.events import write_events
+from tests.support.events import PNG, write_events
 from tests.support.logs import append, csv_text, points, read, store_of, write
 
 GRID = [(rate, seed) for rate in (1, 2) for seed in (1, 2, 3)]
@@ -29,7 +29,7 @@ def members(runs):
         lambda n, rate, seed: {"name": f"CartPole-v1__ppo__{seed}__{1700000000 + n}"},
         lambda n, rate, seed: {"started": f"2024-03-01 10:00:0{n // 2}"},
         lambda n, rate, seed: {"start_time": 1.7e9 + n},
-        lambda n, rate, seed: {"data_seed": seed + 100, "model": "gpt2"},
+        lambda n, rate, seed: {"data_seed": seed + 100, "model": "gpt2", "clip": float("nan")},
         lambda n, rate, seed: {"label": f"lr={rate} seed={seed}"},
     ],
 )
@@ -139,17 +139,27 @@ def test_a_resume_may_say_where_it_came_from_and_samples_stay_exact(logs):
         {"b/log.csv": log(10, 19), "a/args.yaml": "lr: 1", "b/args.yaml": "lr: 2"},
         {"b/log.csv": log(10, 19), "a/args.yaml": "seed: 1", "b/args.yaml": "seed: 2"},
         {"b/log.csv": log(1, 19)},
+        {"b/log.csv": "step,loss\n5,1\n10,1\n15,1\n"},
         {"b/log.csv": log(500, 519)},
         {"b/log.csv": log(10, 19), "c/log.csv": log(10, 15)},
         {"b/log.csv": log(10, 19), "c/log.csv": log(1, 9)},
         {"b/log.csv": "step,other\n10,1\n11,1\n"},
         {"far/away/log.csv": log(10, 19)},
     ],
-    ids=["hparams", "seed", "rival", "gap", "fork", "either", "tags", "no sibling"],
+    ids=["hparams", "seed", "rival", "sparser", "gap", "fork", "either", "tags", "no sibling"],
 )
 def test_what_does_not_continue_stays_apart(logs, more):
     apart = points(read(write(logs, {"a/log.csv": log(0, 9), **more})))
     assert points(read(write(logs, {"tb-multiformat.toml": "join_resumes = true"}))) == apart
+
+
+def test_each_part_keeps_its_images(logs):
+    files = {"a/log.csv": log(0, 9), "b/log.csv": log(10, 19)}
+    files |= {f"{'ab'[n >= 10]}/samples/epoch_{n}.png": PNG for n in (1, 2, 11, 12)}
+    (run,) = read(
+        write(logs, {**files, "tb-multiformat.toml": "join_resumes = true"})
+    ).runs.values()
+    assert sorted(list(each.steps) for each in run.media.values()) == [[1, 2], [11, 12]]
 
 
 def test_folders_with_event_files_stay_apart(logs):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from tb_multiformat.bridge.provider import best
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.model.run import Run, join
-from tb_multiformat.reports.means import Ending, Metric, count_finished
+from tb_multiformat.reports.means import Ending, Metric, count_finished, lost_metrics
 from tb_multiformat.store.groups import Group, find_groups, runs_below
 from tb_multiformat.store.logdir import distinct_name
 from tb_multiformat.store.snapshot import Snapshot
@@ -49,6 +48,8 @@ class Seeds:
     runs: Mapping[str, Sequence[str]]
     """For each path below a seed, such as `""` or `val`, the seeds' runs there."""
     finished: int
+    lost: set[Metric]
+    """The metrics for which it has no last value."""
 
     @property
     def progress(self) -> str:
@@ -94,12 +95,13 @@ def standing(
                 by_path.setdefault(path, []).append(run)
                 points |= {(path, tag): (last.step, last.value) for tag, last in lasts[run].items()}
             endings.append(Ending(runs.get(member, Run()).status, points))
-        found.append(Seeds(group, name, by_path, count_finished(endings)))
+        found.append(Seeds(group, name, by_path, count_finished(endings), lost_metrics(endings)))
     return found
 
 
 def row_a_group(groups: Sequence[Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
-    return grouped_rows({f"{s.name} ({s.progress} finished)": s.group for s in groups}, found)
+    """The count comes first, because the table shows only the beginning of a name."""
+    return grouped_rows({f"{s.progress} finished: {s.name}": s.group for s in groups}, found)
 
 
 def grouped_rows(groups: Mapping[str, Group], found: Mapping[str, Session]) -> dict[str, Session]:
@@ -124,12 +126,10 @@ def without_survivors(groups: Sequence[Seeds], lasts: ByRunAndTag, cells: ByRunA
 
     TensorBoard would average the rest, and a setting that diverges half the time could win.
     """
-    for names in (names for seeds in groups for names in seeds.runs.values()):
-        spoiled = set()
-        for name in names:
-            for tag, last in lasts[name].items():
-                if not math.isfinite(last.value):
-                    never_finite = best.VALUE + tag not in cells.get(name, ())
-                    spoiled |= {tag, best.VALUE + tag, best.STEP + tag} if never_finite else {tag}
-        for name in cells.keys() & names if spoiled else ():
-            cells[name] = {tag: cell for tag, cell in cells[name].items() if tag not in spoiled}
+    for seeds in groups:
+        for path, tag in seeds.lost:
+            names, columns = seeds.runs[path], [tag]
+            if any(tag in lasts[n] and best.VALUE + tag not in cells.get(n, ()) for n in names):
+                columns += [best.VALUE + tag, best.STEP + tag]
+            for name in cells.keys() & names:
+                cells[name] = {key: cell for key, cell in cells[name].items() if key not in columns}
