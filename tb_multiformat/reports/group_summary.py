@@ -86,21 +86,24 @@ def _rows(found: Mapping[str, Run], names: Collection[str], over: Collection[str
         if notice.kind == "no-such-seed":
             raise UnclearNameError("; ".join(filter(None, (notice.cause, notice.remedy))))
         logger.warning("%s", escape_controls(notice.cause))
-    below = runs_below(groups, found, found)
+    below = runs_below(groups, (name for name, run in found.items() if run.series), found)
     rows = []
     for group in groups:
-        seeds = {m: below[m] for m in group.members if any(n in names for n in below[m].values())}
+        seeds = {
+            m: below[m] for m in group.members if any(n in names for n in (m, *below[m].values()))
+        }
         endings = [_ending(found, seed, runs) for seed, runs in seeds.items()]
         finished, lost = count_finished(endings), lost_metrics(endings)
         by_path: dict[str, list[str]] = {}
         for path, name in (item for runs in seeds.values() for item in runs.items()):
             if name in names:
                 by_path.setdefault(path, []).append(name)
-        logged = {p: each for p, each in by_path.items() if any(found[n].series for n in each)}
-        for path, each in (logged or by_path).items():
+        if seeds and not by_path:  # None of them has logged anything.
+            by_path[""] = []
+        for path, each in by_path.items():
             label, tags = join(group.label, path), {tag for at, tag in lost if at == path}
             rows.append(_Row(label, group.hparams, each, len(seeds), finished, tags))
-    grouped = {name for runs in below.values() for name in runs.values()}
+    grouped = {name for seed, runs in below.items() for name in (seed, *runs.values())}
     alone = [name for name in names if name not in grouped]
     for name, owner in zip(alone, owners_of(found, alone), strict=True):
         finished = count_finished([_ending(found, owner.name, {"": name})])

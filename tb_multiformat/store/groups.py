@@ -10,6 +10,7 @@ from tb_multiformat.model.hparams import hparam_text
 from tb_multiformat.model.run import Hparam, Run, as_path
 from tb_multiformat.store.repeats import BLANK, Job, blank_seeds, chosen_settings
 from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.tables.vocabulary import SPLITS
 
 _MOST_KEYS_IN_A_LABEL = 4
 
@@ -87,6 +88,9 @@ def seeded_jobs(runs: Mapping[str, Run], over: Collection[str]) -> tuple[list[Jo
                     if key not in seed_keys
                 }
                 jobs[name] = Job(name, run.id, rest, tuple(hparam_text(hparams[k]) for k in keys))
+                # With no config to compare, only the name tells `ppo_seed1` from `sac_seed2`.
+                if not rest and (match := in_name.search(name)):
+                    patterns[name] = name[: match.start(1)] + BLANK + name[match.end(1) :]
         elif match := in_name.search(name):
             folder = name[: max(match.end(), len(row or ""))]
             if folder not in jobs:
@@ -138,7 +142,7 @@ def _telling_keys(settings: Sequence[Mapping[str, Hparam]]) -> list[str]:
 
 
 def runs_below(
-    groups: Iterable[Group], names: Iterable[str], runs: Mapping[str, Run]
+    groups: Collection[Group], names: Iterable[str], runs: Mapping[str, Run]
 ) -> dict[str, dict[str, str]]:
     """For each member, those of `names` that are its, by their paths below it. Its own is `""`."""
     members = {as_path(member): member for group in groups for member in group.members}
@@ -147,4 +151,11 @@ def runs_below(
     for name in names:
         if (path := nearest_row(name, owners)) in members:
             found[members[path]][as_path(name)[len(path) :].lstrip("/")] = name
+    for group in groups:
+        # A seed's only run may lie in a folder of its own, such as one named for its start time.
+        paths = [path for member in group.members for path in found[member]]
+        has_splits = any(path.rpartition("/")[2].lower() in SPLITS for path in paths)
+        has_one_each = all(len(found[member]) <= 1 for member in group.members)
+        if has_one_each and len(set(paths)) > 1 and not has_splits:
+            found |= {m: {"": name} for m in group.members for name in found[m].values()}
     return found

@@ -51,6 +51,15 @@ def test_a_seed_that_died_before_its_first_row_counts_as_unfinished(logs):
     assert (row["runs"], row["finished"], row["loss.last.count"]) == (2, 1, 1)
 
 
+def test_seeds_whose_only_runs_have_other_names_are_averaged(logs):
+    for seed in (1, 3):
+        write_events(logs / f"ppo_seed{seed}/Mar0{seed}_10-00-00", {"step": [1], "loss": [seed]})
+    write_events(logs / "died", hparams={"seed": 2, "lr": 9})
+    table = summarize(logs, group_over="seed").set_index("group")
+    assert table["loss.last.mean"].dropna().tolist() == [2]
+    assert table.loc["lr=9", ["runs", "finished"]].tolist() == [1, 0]
+
+
 def test_the_runs_of_one_job_share_a_best_step(logs):
     write_events(logs / "a/train", {"step": [1, 2, 3], "loss": [9, 8, 7]})
     write_events(logs / "a/val", {"step": [1, 2, 3], "loss": [5, 4, 6], "odd": [1, 2, 3]})

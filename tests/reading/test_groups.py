@@ -5,8 +5,11 @@ import re
 
 import pytest
 
+from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
+from tb_multiformat.model.series import Series
 from tb_multiformat.store.groups import find_groups
+from tb_multiformat.store.resumes import Joiner, find_resumes
 from tests.support.events import PNG, write_events
 from tests.support.logs import append, csv_text, points, read, store_of, write
 
@@ -66,6 +69,11 @@ def test_a_seed_in_the_name_will_do():
         f"{kind}_seed{seed}_2024030{seed}-101500" for kind in ("ppo", "sac") for seed in (1, 2)
     ]
     assert members({name: {} for name in [*names, "linseed1", "other"]}) == [names[:2], names[2:]]
+
+
+def test_names_tell_runs_apart_that_have_no_hparam_but_their_seed():
+    runs = {f"{'ppo' if n < 3 else 'sac'}_seed{n}": {"seed": n} for n in (1, 2, 3, 4)}
+    assert members(runs) == [["ppo_seed1", "ppo_seed2"], ["sac_seed3", "sac_seed4"]]
 
 
 def advice(snapshot):
@@ -153,13 +161,17 @@ def test_what_does_not_continue_stays_apart(logs, more):
     assert points(read(write(logs, {"tb-multiformat.toml": "join_resumes = true"}))) == apart
 
 
-def test_each_part_keeps_its_images(logs):
-    files = {"a/log.csv": log(0, 9), "b/log.csv": log(10, 19)}
-    files |= {f"{'ab'[n >= 10]}/samples/epoch_{n}.png": PNG for n in (1, 2, 11, 12)}
-    (run,) = read(
-        write(logs, {**files, "tb-multiformat.toml": "join_resumes = true"})
-    ).runs.values()
-    assert sorted(list(each.steps) for each in run.media.values()) == [[1, 2], [11, 12]]
+def test_each_part_keeps_its_images():
+    runs = {
+        name: Run(
+            name,
+            {"loss": Series.of(steps, steps, 0)},
+            media={"x": Media.images(steps, [PNG] * 2, 0)},
+        )
+        for name, steps in (("a", [1, 2]), ("b", [3, 4]))
+    }
+    (run,) = Joiner().join(runs, find_resumes(runs, lambda _: True)).values()
+    assert {tag: each.steps for tag, each in run.media.items()} == {"x (a)": [1, 2], "x": [3, 4]}
 
 
 def test_folders_with_event_files_stay_apart(logs):
