@@ -90,7 +90,7 @@ def test_a_group_does_not_win_by_its_survivors(board, logged):
     rows = rows_of(board, colParams=[{"metric": {"tag": "val_loss"}, "order": "ORDER_ASC"}])
     diverged = "2 of 4 finished: study/mean/lr=0.1"
     assert [name for name in rows if "study/" in name] == [
-        "4 of 4 finished: study/mean/lr=0.01",
+        "study/mean/lr=0.01 (4 of 4 finished)",
         "3 of 4 finished: study/mean/lr=0.001",
         diverged,
     ]
@@ -112,7 +112,7 @@ def test_one_entrys_settings_do_not_reach_another(board, logged):
     rows = rows_of(board)
     assert rows["plain/1"]["best/val_loss"] == rows["plain/2"]["best/val_loss"] == 3
     bests = logged[logged.lr == 0.01].groupby("seed").val_loss.min()
-    row = rows["4 of 4 finished: study/mean/lr=0.01"]
+    row = rows["study/mean/lr=0.01 (4 of 4 finished)"]
     assert row["best/val_loss"] == pytest.approx(bests.mean())
 
 

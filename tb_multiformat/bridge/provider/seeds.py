@@ -55,6 +55,13 @@ class Seeds:
     def progress(self) -> str:
         return f"{self.finished} of {len(self.group.members)}"
 
+    @property
+    def title(self) -> str:
+        """Of its row. The table shows only the beginning, so a shortfall comes first."""
+        if self.finished < len(self.group.members):
+            return f"{self.progress} finished: {self.name}"
+        return f"{self.name} ({self.progress} finished)"
+
 
 def described(
     runs: Mapping[str, Run], more: Iterable[str], sessions: Mapping[str, Session]
@@ -100,8 +107,7 @@ def standing(
 
 
 def row_a_group(groups: Sequence[Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
-    """The count comes first, because the table shows only the beginning of a name."""
-    return grouped_rows({f"{s.progress} finished: {s.name}": s.group for s in groups}, found)
+    return grouped_rows({s.title: s.group for s in groups}, found)
 
 
 def grouped_rows(groups: Mapping[str, Group], found: Mapping[str, Session]) -> dict[str, Session]:
