@@ -90,7 +90,8 @@ def _lines(form: LineFormat[Any], data: bytes) -> None:
     _check(read_lines(form, _JOB, io.BytesIO(data), None))
     dialect, start = form.sniff(data, _OPTIONS)
     block = data[start:][: form.end_of_rows(data[start:])]
-    if (lines := count_lines(block)) and (fast := form.decode_regular(block, dialect, lines)):
+    lines = count_lines(block) if form.suits_fast_parser(block, dialect) else 0
+    if lines and (fast := form.decode_regular(block, dialect, lines)):
         careful = form.decode_carefully(block, dialect, 1)[0]
         if careful.notices and isinstance(form, JsonLines):  # Arrow also takes `+1` and `nan`.
             return

@@ -98,6 +98,8 @@ HIGHER_IS_BETTER = _words(
 )
 NOT_A_SCORE = _words("std var variance weight scale coef count time runtime best")
 
+_DIGEST = re.compile(r"[0-9a-f]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
+"""It may spell `f1` or `acc` by chance."""
 _COUNTER_SPELLINGS = {name.replace("_", ""): name for name in COUNTERS if name != "_step"}
 
 
@@ -129,7 +131,7 @@ def counter_of(name: str) -> str | None:
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> frozenset[str]:
     """`valLoss/mAP50` holds val, loss, map50 and map."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", _DIGEST.sub(" ", name)).lower()
     found = re.findall(r"[a-z]+[0-9]*", spaced)
     stems = [word.rstrip("0123456789") for word in found]
     singular = [re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<!s)s$", "", w)) for w in stems]

@@ -1,6 +1,9 @@
 """What fuzzing has found, each in its smallest form."""
 
+import pickle
+
 import h5py
+import numpy as np
 import pytest
 
 from tests.support.logs import command, points, read, said, write
@@ -36,3 +39,10 @@ def test_zeros_in_an_hdf5_heap_do_not_hang_the_library(logs, rows):
     data[start : start + 512] = bytes(512)
     write(logs, {"metrics.h5": bytes(data)})
     assert "is a damaged HDF5 file" in command("inspect", logs, timeout=60).stdout
+
+
+def test_a_pickled_text_array_with_no_such_character(logs):
+    data = pickle.dumps({"loss": [0.5, 0.25], "name": np.array(["z"])})
+    write(logs, {"history.pkl": data.replace(b"z\0\0\0", b"\xff" * 4)})
+    (notice,) = read(logs).notices
+    assert "PyUnicode" not in notice.cause

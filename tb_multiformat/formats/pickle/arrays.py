@@ -6,6 +6,7 @@ import io
 import math
 import pickletools
 import re
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -45,6 +46,8 @@ def array_of(call: Call) -> NDArray[Any] | None:
     if dtype.hasobject:  # These are listed row by row, whatever the order in memory was.
         return np.fromiter(data, object, len(data)).reshape(_whole_numbers(shape))
     cells = np.frombuffer(_bytes(data), dtype)
+    if dtype.kind == "U" and (cells.view(f"{dtype.byteorder}u4") > sys.maxunicode).any():
+        raise ValueError
     return cells.reshape(_whole_numbers(shape), order="F" if is_fortran is True else "C")
 
 
