@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tb_multiformat.formats import documents
-from tb_multiformat.formats.base import Format, ReadContext
+from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model import limits
@@ -18,7 +18,7 @@ from tb_multiformat.model.run import Run, printable, status_named
 from tb_multiformat.model.series import Series
 
 _TRIAL = "trial.json"
-_TRIAL_START = re.compile(rb'\s*\{\s*"trial_id":[^{]*"hyperparameters":')
+_TRIAL_KEYS = (b'"trial_id"', b'"hyperparameters"', b'"best_step"')
 _TUNER_STATE = re.compile(r"(oracle|chief|tuner\d+)\.json")
 _CHECKPOINTS = ("checkpoint", "build_config.json")
 
@@ -51,7 +51,7 @@ class Trial(Format):
 
 def _series(observations: list[dict[str, Any]], wall_time: float) -> Series:
     """A step has a value for each execution, and the tuner goes by their mean."""
-    means = [np.mean(each["value"]) for each in observations]
+    means = [np.asarray(each["value"], float).mean() for each in observations]
     return Series.of([each["step"] for each in observations], means, wall_time)
 
 
@@ -62,7 +62,8 @@ class KerasTuner(Layout):
     rank = -49
 
     def claim(self, folder: Folder) -> Claim | None:
-        if _TRIAL in folder.files and _TRIAL_START.match(folder.read(_TRIAL, 256)):
+        head = folder.read(_TRIAL, HEAD_BYTES) if _TRIAL in folder.files else b""
+        if all(key in head for key in _TRIAL_KEYS):
             saved = [n for n in folder.files | folder.folders if n.startswith(_CHECKPOINTS)]
             return Claim(logs=[Log(_TRIAL, format=Trial())], takes=saved)
         if "oracle.json" in folder.files and any(n.startswith("trial_") for n in folder.folders):
