@@ -17,7 +17,7 @@ from tb_multiformat.tables.cleaning import drop_columns
 
 
 class FinalScores(Format):
-    """Each number is a point at the option `first_row`, unless another log has its tag."""
+    """Each number is a score with no step of its own. The option `first_row` may lend it one."""
 
     name = "final-scores"
     is_text = True

@@ -66,7 +66,8 @@ def test_trainer_results_fill_in_until_another_job_begins(logs):
     trainer_state(logs, [9, 8], age=50)
     results = '{"epoch": 1.0, "loss": 5, "test_f1": 0.5, "note": "x"}'
     write(logs, {"test_results.json": results, "all_results.json": results})
-    assert points(read(logs)) == {".": {"loss": [(1, 9), (2, 8)], "test_f1": [(2, 0.5)]}}
+    scores = {"final/loss": [(2, 5)], "test_f1": [(2, 0.5)]}
+    assert points(read(logs)) == {".": {"loss": [(1, 9), (2, 8)], **scores}}
     trainer_state(logs / "checkpoint-1", [3], age=5)
     assert points(read(logs)) == {".": {"loss": [(1, 3)]}}
 
