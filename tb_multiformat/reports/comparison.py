@@ -95,4 +95,7 @@ def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:
         for at, run in enumerate(table[name])
     ]
     settings = apart_from_names(jobs)
-    return [key for key in varying if len({each.get(key) for each in settings}) > 1]
+    kinds = {key: len({each[key] for each in settings if key in each}) for key in varying}
+    keys = [key for key in varying if len({each.get(key) for each in settings}) > 1]
+    # One that only some runs have, always with the same value, tells least.
+    return sorted(keys, key=lambda key: (kinds[key] < 2, -columns[key].count()))
