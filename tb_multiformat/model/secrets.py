@@ -23,6 +23,7 @@ _ACCESS_TOKEN = re.compile(
 _KEY_OR_TOKEN = re.compile(r"(?<![a-z])(key|token|auth)$")
 _RANDOM_TEXT = re.compile(r"(?=.*?\d)(?=.*?[A-Za-z])(?=.*?[A-Za-z\d]{16})[\w+/=:.-]{20,4096}")
 
+_SEPARATOR = re.compile(r"[:=]|--")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
 _NAME_BEFORE_VALUE = re.compile(
     r"""(?<![\w.-])(?: --(?P<flag>[\w.-]+)[ ]+(?!-) | (?P<name>[\w.-]+)["']?[ ]*[=:][ ]* )""",
@@ -53,16 +54,18 @@ def mask_secrets(
     """The same hparams, with `MASK` for each secret, and for each secret within a text."""
     masked = dict(hparams)
     for name, value in hparams.items():
-        if is_secret(name, value, names):
+        if (names.mask or _may_be_secret(name)) and is_secret(name, value, names):
             masked[name] = MASK
-        elif isinstance(value, str) and not _is_listed(name, names.unmask):
+        elif isinstance(value, str) and _SEPARATOR.search(value):
+            if _is_listed(name, names.unmask):
+                continue
             masked[name] = mask_text(value, names)
     return masked
 
 
 def mask_text(text: str, names: SecretNames = _BUILT_IN) -> str:
     """For a config, a command or a log: `api_key: x`, `--token x` and the passwords of URLs."""
-    if not any(mark in text for mark in (":", "=", "--")) or "*" in names.unmask:
+    if not _SEPARATOR.search(text) or "*" in names.unmask:
         return text
     text = _URL_PASSWORD.sub(rf"\1{MASK}", text)
     parts, done = [], 0

@@ -12,10 +12,12 @@ from tb_multiformat.model.run import Run, SourceInfo
 from tb_multiformat.model.secrets import SecretNames, mask_secrets, mask_text
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.source import Source
-from tb_multiformat.store.final_scores import is_one_record, placed_at_end
+from tb_multiformat.store.final_scores import FINAL, is_one_record, placed_at_end
 from tb_multiformat.store.refusals import abridged, hedged
+from tb_multiformat.store.rows import united
 from tb_multiformat.store.side_files import Findings, SideFiles
 from tb_multiformat.store.twins import joined_twins
+from tb_multiformat.tables.setting_names import job_of
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,16 @@ class FolderContents:
 
 def assemble(folder: FolderContents) -> tuple[list[Run], list[Notice]]:
     """Its runs, named relative to its own, and the notices of its files."""
-    files, records = _runs_by_file(folder.sources)
+    files, records = _runs_by_file(folder)
     logged = joined_twins(files)
     curves = [run for run in logged if run.series]
-    found = _look_beside(folder, [*dict.fromkeys(run.name for run in curves)])
+    names = [*dict.fromkeys(run.name for run in curves)]
+    found = _look_beside(folder, names)
+    if len(names) == 1:
+        records = [replace(record, name=names[0]) for record in records]
     clashes: list[Notice] = []
-    runs = _describe_only_run(merge_by_name([*folder.claimed, *logged, *found.settings], clashes))
+    runs = merge_by_name([*folder.claimed, *logged, *found.settings], clashes)
+    runs = _describe_only_run(_splits_as_one_job(runs))
     if records := [*records, *found.scores]:
         curves = [run for run in runs if run.series]
         runs = merge_by_name([*runs, *(placed_at_end(records, curves) if curves else records)], [])
@@ -55,25 +61,18 @@ def assemble(folder: FolderContents) -> tuple[list[Run], list[Notice]]:
     ]
 
 
-def _runs_by_file(
-    sources: Sequence[tuple[Log, Source]],
-) -> tuple[list[tuple[str, list[Run]]], list[Run]]:
+def _runs_by_file(folder: FolderContents) -> tuple[list[tuple[str, list[Run]]], list[Run]]:
     """The logs with their runs, and apart from those, any file that is just final scores."""
     files, records = [], []
-    for log, source in sources:
+    for log, source in folder.sources:
         parsed = source.parsed
-        info = (
-            SourceInfo(
-                source.path,
-                parsed.reader,
-                parsed.step,
-                source.modified,
-                parsed.columns,
-                parsed.shapes,
-            ),
+        shapes = tuple(
+            s._replace(sample=mask_text(s.sample, folder.secrets)) for s in parsed.shapes
         )
+        facts = source.path, parsed.reader, parsed.step, source.modified, parsed.columns
+        info = (SourceInfo(*facts, shapes),)
         runs = [replace(run, sources=info) for run in parsed.runs]
-        is_record = len(sources) > 1 and len(runs) == 1 and is_one_record(runs[0])
+        is_record = len(folder.sources) > 1 and len(runs) == 1 and is_one_record(runs[0])
         if is_record and not (log.run or runs[0].name or source.options.fills_only):
             records += runs
             files.append(("", [replace(runs[0], series={}, sources=())]))
@@ -83,12 +82,20 @@ def _runs_by_file(
 
 
 def _look_beside(folder: FolderContents, logged: list[str]) -> Findings:
-    if not (folder.spare and (logged or folder.has_events)):
+    """Settings alone show that a job ran here too: its log may lie in a subfolder."""
+    is_described = any(run.hparams for run in folder.claimed if not run.name)
+    has_curves = bool(logged) or folder.has_events
+    if not (folder.spare and (has_curves or is_described)):
         return Findings()
     logs = {log.file for log, s in folder.sources if s.parsed.runs or not s.has_answer}
-    is_described = any(run.hparams for run in folder.claimed if not run.name)
     spare = [name for name in folder.spare if name not in logs]
-    return folder.side_files.find(spare, logged, is_described=is_described)
+    found = folder.side_files.find(spare, logged, wants_settings=not is_described)
+    if folder.has_events and not logged:  # Any of their tags may be the event files' too.
+        found.scores = [
+            replace(run, series={FINAL + tag: each for tag, each in run.series.items()})
+            for run in found.scores
+        ]
+    return found
 
 
 def _notices(folder: FolderContents, found: Findings) -> list[Notice]:
@@ -110,6 +117,17 @@ def _as_shown(run: Run, secrets: SecretNames) -> Run:
     if not run.hparams:
         return run
     return replace(run, hparams=mask_secrets(without_unset(run.hparams), secrets))
+
+
+def _splits_as_one_job(runs: list[Run]) -> list[Run]:
+    """`train.csv` and `val.csv` are one row, although each has settings in constant columns."""
+    splits = [run for run in runs if run.sources and not (run.id or job_of(run.name))]
+    if len(splits) < 2 or not any(run.name and run.hparams for run in splits):
+        return runs
+    if (hparams := united(run.hparams for run in splits)) is None:
+        return runs
+    bare = [replace(run, hparams={}) if run.name and run in splits else run for run in runs]
+    return merge_by_name([*bare, Run(hparams=hparams)], [])
 
 
 def _describe_only_run(runs: list[Run]) -> list[Run]:

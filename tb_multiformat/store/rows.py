@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import replace
 
 from tb_multiformat.model.hparams import agree
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path
+from tb_multiformat.tables.setting_names import names_a_setting
 from tb_multiformat.tables.vocabulary import SPLITS
+
+_LOGGER_FOLDER = re.compile(r"(^|/)version_\d+$")
 
 
 def nearest_row(name: str, rows: Container[str]) -> str | None:
@@ -40,7 +44,9 @@ def settle_rows(
     """
     by_path = {as_path(name): run for name, run in runs.items()}
     rows = {path: run for path, run in by_path.items() if run.is_row}
-    logged = {path for path, run in by_path.items() if run.series and (run.is_row or not run.id)}
+    logged = {
+        path for path, run in by_path.items() if _has_data(run) and (run.is_row or not run.id)
+    }
     described = {nearest_row(path, rows) for path in logged} | _with_own_events(rows, with_events)
     parents = {row_above(path, rows) for path in rows}
     jobs = {
@@ -58,9 +64,13 @@ def settle_rows(
     for name, run in runs.items():
         if (path := as_path(name)) in jobs:
             settled[name] = rows[path]
-        elif run.series or (run.id and not run.is_row):
+        elif _has_data(run) or (run.id and not run.is_row):
             settled[name] = replace(run, hparams={}) if path in parts else run
     return settled
+
+
+def _has_data(run: Run) -> bool:
+    return bool(run.series or run.media)
 
 
 def _with_own_events(rows: Container[str], with_events: Iterable[str]) -> set[str | None]:
@@ -81,7 +91,7 @@ def _died_early(rows: Mapping[str, Run], jobs: set[str], started: Container[str]
     return {
         path
         for path in idle
-        if path in started
+        if (path in started and any(map(names_a_setting, rows[path].hparams)))
         or any(_are_alike(rows[path], models[place]) for place in _places(path) if place in models)
     }
 
@@ -110,7 +120,8 @@ def _fold(rows: dict[str, Run], jobs: set[str]) -> dict[str, str]:
     parts: dict[str, str] = {}
     for above, paths in inner.items():
         job = rows[above]
-        has_own = job.id or (above in jobs and all(rows[p].folder == job.folder for p in paths))
+        are_inside = (rows[p].folder == job.folder or _LOGGER_FOLDER.search(p) for p in paths)
+        has_own = job.id or (above in jobs and all(are_inside))
         if has_own and (hparams := united(rows[p].hparams for p in (above, *paths))) is not None:
             rows[above] = replace(job, hparams=hparams)
             parts |= dict.fromkeys(paths, above)

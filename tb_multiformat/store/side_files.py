@@ -80,9 +80,9 @@ class SideFiles:
         self._known: dict[str, _SideFile] = {}
 
     def find(
-        self, names: Collection[str], logged: Sequence[str], *, is_described: bool
+        self, names: Collection[str], logged: Sequence[str], *, wants_settings: bool
     ) -> Findings:
-        """`logged` names the folder's runs that have curves. `is_described`: it has settings."""
+        """`logged` names the folder's runs that have curves."""
         jobs: dict[str, list[str]] = {}
         for run in logged:
             jobs.setdefault(job_of(run), []).append(run)
@@ -93,11 +93,11 @@ class SideFiles:
             if not runs and len(names) > _MOST_FILES:
                 continue
             file = self._read(name)
-            if file.scores and logged:
+            if file.scores:
                 self._add(found, name, runs[:1] or [logged[0] if len(logged) == 1 else ""])
             elif file.settings and runs:
                 self._add(found, name, runs)
-            elif file.settings and not is_described and _looks_like_settings(name, file):
+            elif file.settings and wants_settings and _looks_like_settings(name, file):
                 loose.append(name)
         self._choose_settings(found, [n for n in loose if has_word(n, SETTINGS_WORDS)] or loose)
         return found
@@ -170,7 +170,8 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
         if type(value) in (int, float) and not is_setting[key]
     }
     named = [value for key, value in scores.items() if names_a_score(key.rpartition("/")[2])]
-    is_measured = looks_measured(np.array(named)) or (has_word(name, RESULT_WORDS) and bool(named))
+    is_mostly_scores = 2 * len(named) >= len(leaves) and looks_measured(np.array(named))
+    is_measured = bool(named) and (has_word(name, RESULT_WORDS) or is_mostly_scores)
     if has_word(name, SETTINGS_WORDS) or not is_measured:
         return _SideFile(settings=flat if split_name(name)[1] in SETTINGS_SUFFIXES else {})
     if len(scores) > _MOST_SCORES:
@@ -181,5 +182,6 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
 
 def _looks_like_settings(name: str, file: _SideFile) -> bool:
     numbers = sum(type(value) in (int, float) for value in file.settings.values())
-    is_familiar = numbers > 0 and any(map(names_a_setting, file.settings))
+    familiar = sum(names_a_setting(name.rpartition(".")[2]) for name in file.settings)
+    is_familiar = numbers > 0 and familiar >= min(len(file.settings) / 10, 5)
     return has_word(name, SETTINGS_WORDS) or (is_familiar and not has_word(name, RESULT_WORDS))

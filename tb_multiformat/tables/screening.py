@@ -73,14 +73,17 @@ def screen_unnamed(columns: Sequence[Column], options: ReadOptions) -> None:
         raise NotALogError(f"it has {len(curves)} columns and names none, as a matrix does")
     if not names_a_score(name := options.tag or options.stem) and "history" not in words_of(name):
         check_name_suits_unnamed(options)
-        if not any(has_trend(each) and not _counts(each) for each in curves):
+        values = [each for each in curves if not _counts(each)]
+        if not any(map(has_trend, values)):
             raise NotALogError("it names no columns, and its values follow no trend")
+        if not (options.trusted or _names_a_log(name) or all(map(levels_off, values))):
+            raise NotALogError("it names no columns, and its values do not run as a score's do")
 
 
 def check_name_suits_unnamed(options: ReadOptions) -> None:
     """Spares reading values that could not make the file a log, whatever they are."""
     name = options.tag or options.stem
-    if not (options.trusted or names_a_score(name) or _names_a_log(name)):
+    if not (options.trusted or names_a_score(name) or _names_a_log(name) or name.lower() in SPLITS):
         raise NotALogError("it names no columns, and its own name is no metric's")
 
 

@@ -25,6 +25,7 @@ _FAMILIAR = frozenset(
     "gamma lambda layers hidden heads depth dim warmup scheduler temperature".split()
 )
 _PHRASE = r"(?:learning_rate|batch_size|weight_decay|hidden_(?:size|dim)|(?:n|num)_[a-z]+)"
+_WITH_PHRASE = re.compile(rf"(?i)(?<![a-z]){_PHRASE}")
 _SERIAL = frozenset(
     "run exp experiment version v job trial try round checkpoint ckpt step epoch iter part "
     "worker slurm train test val log out".split()
@@ -41,6 +42,7 @@ _ASSIGNED = re.compile(
     rf"([^\W\d][\w.]*)=(-?{_NUMBER}(?![^_,;\s-])|[^=,;\s]+(?![^,;\s])|[^=,;\s_-]+(?=[_-]))",
     re.IGNORECASE,
 )
+_DATE_PART = re.compile(r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|\d+T)?[\W\d]*")
 _KEY_AFTER_WORDS = re.compile(rf"(?:^|_)({_PHRASE}|{'|'.join(sorted(_FAMILIAR))})$", re.IGNORECASE)
 
 
@@ -66,14 +68,14 @@ def has_word(file: str, words: frozenset[str]) -> bool:
 
 
 def names_a_setting(name: str) -> bool:
-    return not _FAMILIAR.isdisjoint(words_of(name)) or bool(re.search(_PHRASE, name.lower()))
+    return not _FAMILIAR.isdisjoint(words_of(name)) or bool(_WITH_PHRASE.search(name))
 
 
 @lru_cache(maxsize=1 << 16)
 def spelled_name(name: str) -> SpelledName:
     settings, rest = _assigned(name) if "=" in name else _glued(name)
     rest = _GLUED.sub(lambda found: " " if found[1].lower() in _SERIAL else found[0], rest)
-    words = (word for word in re.split(r"[\s_,;-]+", rest) if re.search(r"[^\W\d]", word))
+    words = (word for word in re.split(r"[\s_,;-]+", rest) if not _DATE_PART.fullmatch(word))
     return SpelledName(settings, tuple(words))
 
 
@@ -92,12 +94,11 @@ def _assigned(name: str) -> tuple[dict[str, Hparam], str]:
 def _glued(name: str) -> tuple[dict[str, Hparam], str]:
     """A word and a whole number, as in `resnet18`, count only beside a clearer pair."""
     pairs = [found for found in _GLUED.finditer(name) if found[1].lower() not in _SERIAL]
-    if not any(names_a_setting(found[1]) or not found[2].isdigit() for found in pairs):
+    clear = [found for found in pairs if names_a_setting(found[1]) or not found[2].isdigit()]
+    if not clear:
         return {}, name
-    # A long name that is no setting's, first in line, is a model's: `resnet18_lr0.1`.
-    first = pairs[0]
-    if not (first.start() or names_a_setting(first[1])) and first[2].isdigit() and first[1][2:]:
-        del pairs[0]
+    # Longer names before the first clear pair are a data set's or a model's: `resnet18_lr0.1`.
+    pairs = [found for found in pairs if found.start() >= clear[0].start() or not found[1][2:]]
     rest = name
     for found in reversed(pairs):
         rest = f"{rest[: found.start()]} {rest[found.end() :]}"

@@ -1,5 +1,7 @@
 """Files are tried by their content, and those that are no logs stay out without a fuss."""
 
+import math
+
 import pytest
 
 from tests.support.logs import jsonl_text, points, read, said, store_of, write
@@ -77,3 +79,10 @@ def test_a_folder_that_is_named_like_a_score_names_bare_values(logs):
     values = "".join(f"{1 / n:.5f}\n" for n in range(1, 21))
     found = read(write(logs, {"val_loss/1.txt": values, "focal_loss/weights.txt": values}))
     assert {name: [*tags] for name, tags in points(found).items()} == {"val_loss/1": ["val_loss"]}
+
+
+def test_bare_values_named_like_a_split_must_run_as_a_score_does(logs):
+    curve = "".join(f"{1 / n:.5f}\n" for n in range(1, 41))
+    prices = "".join(f"{100 + n / 3 + math.sin(n / 3):.3f}\n" for n in range(40))
+    found = read(write(logs, {"job/val.txt": curve, "data/train.csv": prices}))
+    assert {name: [*tags] for name, tags in points(found).items()} == {"job/val": ["val"]}

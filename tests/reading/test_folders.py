@@ -200,3 +200,34 @@ def test_loggers_folders_are_parts_of_a_job_unless_their_settings_differ(logs, s
     files = {"v0/metrics.csv": LOG, "v0/hparams.yaml": "k: 1\n", "v1/metrics.csv": LOG}
     write(logs / "job", {".hydra/config.yaml": "lr: 1\n", "v1/hparams.yaml": second, **files})
     assert rows(read(logs)) == expected
+
+
+def test_results_belong_to_the_only_log_whatever_it_is_called(logs):
+    files = {"run7.csv": LOG, "results.json": '{"loss": 0.3}', "config.yaml": "lr: 1\n"}
+    found = read(write(logs, files))
+    assert points(found) == {"run7": {**CURVE, "final/loss": [(2, 0.3)]}}
+    assert rows(found) == {"run7": {"lr": 1}}
+
+
+def test_results_beside_a_config_count_without_a_log(logs):
+    found = read(write(logs, {"config.yaml": "lr: 1\n", "test_results.json": '{"acc": 0.5}'}))
+    assert (points(found), rows(found)) == ({".": {"acc": [(0, 0.5)]}}, {".": {"lr": 1}})
+
+
+def test_a_target_in_a_config_is_no_score(logs):
+    config = "lr: 0.1\nepochs: 3\ntarget_accuracy: 0.9525\n"
+    assert points(read(write(logs, {"log.csv": LOG, "job.yaml": config}))) == {".": CURVE}
+
+
+def test_splits_with_constant_columns_are_one_row(logs):
+    log = "epoch,lr,loss\n1,0.1,0.5\n2,0.1,0.4\n3,0.1,0.3\n"
+    assert rows(read(write(logs, {"a/train.csv": log, "a/val.csv": log}))) == {"a": {"lr": 0.1}}
+
+
+def test_a_server_s_config_and_log_are_no_job(logs):
+    assert read(write(logs, {"config.yaml": "port: 80\n", "access.log": "GET / 200\n"})).runs == {}
+
+
+def test_scores_beside_event_files_cannot_lose_their_tags(logs):
+    found = read(write(logs, {EVENTS: "", "test_results.json": '{"loss": 0.5}'}))
+    assert points(found) == {".": {"final/loss": [(0, 0.5)]}}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tb_multiformat.bridge.provider import best
 from tb_multiformat.model.run import Hparam, Run, as_path
+from tb_multiformat.store.final_scores import is_one_record
 from tb_multiformat.store.rows import nearest_row
 from tb_multiformat.tables.vocabulary import direction_of, is_metric
 
@@ -39,18 +40,18 @@ def only_logs(runs: Mapping[str, Run], tags: Tags, rows: Collection[str]) -> dic
     below: dict[str, list[str]] = {}
     for name in sorted(name for name, own in tags.items() if own):
         row = nearest_row(name, rows)
-        is_log = name in runs and bool(runs[name].series)
+        is_log = name in runs and bool(runs[name].series) and not is_one_record(runs[name])
         if row is not None and (is_log or as_path(name) != row):
             tops = below.setdefault(row, [])
             if not (tops and tops[-1] != row and name.startswith(f"{tops[-1]}/")):
                 tops.append(as_path(name))
     grouped = {_group(name, row) for row, tops in below.items() if tops[1:] for name in tops}
-    with_events = {as_path(name) for name, own in tags.items() if own}
+    with_scalars = {as_path(name) for name, own in tags.items() if own}
     return {
         row: only
         for row, (only, *others) in below.items()
         if not others and only != row and _group(only, row) not in grouped
-        if row not in with_events or (only in runs and runs[only].series)
+        if row not in with_scalars or (only in runs and runs[only].series)
     }
 
 
