@@ -64,6 +64,8 @@ class Claim:
     stands_for: Folder | None = None
     """Another folder to read in this one's place."""
     media: Sequence[MediaFolder] = ()
+    console: str = ""
+    """The file in which the tool keeps what the job printed, to show why it failed."""
 
 
 class Layout(abc.ABC):

@@ -44,4 +44,4 @@ class RayTune(Layout):
         run = Run(hparams=hparams, status="failure" if failed else "unknown", id=folder.name)
         checkpoints = {name for name in folder.folders if name.startswith("checkpoint_")}
         taken = {"params.json", *(log.file for log in copies), *checkpoints}
-        return Claim(logs=(counted or logs)[:1], runs=[run], takes=taken)
+        return Claim(logs=(counted or logs)[:1], runs=[run], takes=taken, console="error.txt")

@@ -17,6 +17,7 @@ from tb_multiformat.layouts.records import scores
 from tb_multiformat.model import limits
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.media import ERROR_TAG, Media, verbatim
 from tb_multiformat.model.notice import Notice, UnreadableError, notice_of
 from tb_multiformat.model.run import Hparam, Run, Status, printable, status_named
 from tb_multiformat.model.series import Series
@@ -73,9 +74,17 @@ class Sacred(Layout):
             start_time=utc_seconds(record.get("start_time")),
             end_time=stopped,
             id=folder.name,
+            media=_error(record.get("fail_trace"), stopped or 0.0),
         )
         logs = [Log("metrics.json", format=Metrics())] if "metrics.json" in folder.files else []
-        return Claim(logs=logs, runs=[run], takes=_OWN_FILES)
+        return Claim(logs=logs, runs=[run], takes=_OWN_FILES, console="cout.txt")
+
+
+def _error(trace: Any, time: float) -> dict[str, Media]:
+    """The traceback is printed after the output has stopped being captured."""
+    if not (trace and isinstance(trace, list)):
+        return {}
+    return {ERROR_TAG: Media.text([0], [verbatim("".join(map(str, trace)))], time)}
 
 
 def _hparams(folder: Folder) -> dict[str, Hparam]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -182,3 +183,9 @@ class Media:
         if self.origin is None:
             raise ValueError("media can be read only from a published run")
         return self.origin
+
+
+def verbatim(plain: str) -> str:
+    """Markdown that shows the text as it is."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", plain))])
+    return f"{fence}\n{plain.rstrip()}\n{fence}"

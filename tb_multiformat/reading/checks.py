@@ -47,6 +47,7 @@ def checked_claim(layout: Layout, folder: Folder) -> Claim | None:
         name=None if claim.name is None else _expect(claim.name, str, "a claim's name"),
         stands_for=claim.stands_for and _expect(claim.stands_for, Folder, "stands_for"),
         media=[_expect(each, MediaFolder, "a claim's media") for each in claim.media],
+        console=_expect(claim.console, str, "a claim's console"),
     )
 
 

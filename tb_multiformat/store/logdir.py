@@ -20,6 +20,7 @@ from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import Run, ancestors, as_path, join, printable
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.guarded_disk import GuardedDisk
+from tb_multiformat.reading.media.origins import MediaContext
 from tb_multiformat.reading.registry import Registry
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.crowds import crowd_notices
@@ -90,6 +91,7 @@ class Logdir:
             self.disk = GuardedDisk(registry.suffixes)
         self.folders: dict[str, NamedFolder] = {}
         self.settings = Settings()
+        self.media = MediaContext(self.disk)
         self.settings_path = ""
         """Where the settings file is, or would be."""
         self.trouble: Notice | None = None
@@ -97,7 +99,7 @@ class Logdir:
         self.lacks_driver = False
         self._options, self._on_new_source = options, on_new_source
         self._context = ReaderContext(self.disk, registry, options.capacity, cache)
-        self._rules = Rules(self._context, self.settings, rewinds=options.rewinds)
+        self._rules = Rules(self._context, self.settings, None, options.rewinds, options.recursive)
         self._settings_stamp: Stamp | None = None
         self._by_real_path: dict[str, NamedFolder] = {}
         self._aliases: list[str] = []
@@ -106,7 +108,7 @@ class Logdir:
         self._away_since: float | None = None
 
     def scan(self, changed: Collection[str] | None) -> tuple[bool, list[Source]]:
-        """Whether the tree changed, and the sources to check. `changed` are real paths."""
+        """Whether anything changed, and the sources to check. `changed` are real paths."""
         misjudged = self.misjudged()
         if changed is not None and not (self.disk.is_local or misjudged):
             return False, []
@@ -120,7 +122,9 @@ class Logdir:
         if (capacity := self._options.capacity_for(settings.group_over)) != self._context.capacity:
             self._context = replace(self._context, capacity=capacity)
             self.folders = {}  # Every log is read again.
-        rules = Rules(self._context, settings, only_file, self._options.rewinds)
+        rules = Rules(
+            self._context, settings, only_file, self._options.rewinds, self._options.recursive
+        )
         suspects = (
             list(self.folders.values()) if changed is None or trouble else self._near(changed)
         )
@@ -138,7 +142,9 @@ class Logdir:
                 for p in self.folders.values()
                 if p.scanned in to_check or p.scanned not in before
             }
-        return walks or trouble is not None, [s for scanned in to_check for _, s in scanned.sources]
+        self.media.forget_mended()
+        has_news = walks or trouble is not None or self.media.has_news
+        return has_news, [s for scanned in to_check for _, s in scanned.sources]
 
     def misjudged(self) -> set[ScannedFolder]:
         """The folders whose samples have shown that the rest of their files need reading."""

@@ -10,6 +10,7 @@ from tb_multiformat.model.run import Run, as_path
 from tb_multiformat.store import advice
 from tb_multiformat.store.groups import find_groups
 from tb_multiformat.store.logdir import Logdir, full_name
+from tb_multiformat.store.media.library import MediaLibrary
 from tb_multiformat.store.outside_settings import with_outside_settings
 from tb_multiformat.store.resumes import Joiner, find_resumes
 from tb_multiformat.store.rows import settle_rows
@@ -24,6 +25,7 @@ class Relations:
 
     def __init__(self, logdir: Logdir) -> None:
         self._logdir, self._joiner = logdir, Joiner()
+        self._media = MediaLibrary(logdir)
         self._group_advice: tuple[object, list[Notice]] = None, []
 
     def settle(self, runs: dict[str, Run], *, advises: bool) -> tuple[dict[str, Run], list[Notice]]:
@@ -47,7 +49,10 @@ class Relations:
         )
         if advises:
             notices += self._advise_on_groups(runs, has_events=bool(with_events))
-        return runs, [notice.at(logdir.settings_path) for notice in notices]
+        runs, about_media = self._media.attach(
+            runs, self._joiner.parts if logdir.settings.join_resumes else {}
+        )
+        return runs, [notice.at(logdir.settings_path) for notice in notices] + about_media
 
     def _paths(self, is_meant: Callable[[ScannedFolder], bool]) -> set[str]:
         entry, folders = self._logdir.entry, self._logdir.folders.values()

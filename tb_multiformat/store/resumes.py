@@ -136,14 +136,18 @@ class Joiner:
 
     def __init__(self) -> None:
         self._known: dict[tuple[object, ...], Run] = {}
+        self.parts: dict[str, list[Run]] = {}
+        """What each run of the last answer was joined from."""
 
     def join(self, runs: Mapping[str, Run], chains: Sequence[Chain]) -> dict[str, Run]:
         """A joined run has the name of its first part, which stays as the job goes on."""
         joined, known, self._known = dict(runs), self._known, {}
+        self.parts = {}
         for chain in chains:
             for below in {below for part in chain for below in part}:
                 parts = [part[below] for part in chain if below in part]
                 key = (name := join(path_of(chain[0]), below), *parts)
+                self.parts[name] = parts
                 for part in parts:
                     del joined[part.name]
                 joined[name] = self._known[key] = known.get(key) or _joined(name, parts)

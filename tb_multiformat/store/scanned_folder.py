@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tb_multiformat.console.patterns import Patterned
 from tb_multiformat.files.disk import Kind
-from tb_multiformat.layouts.base import Claim, Log
+from tb_multiformat.layouts.base import Claim, Log, MediaFolder
 from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
 from tb_multiformat.layouts.plain import (
     SETTINGS_SUFFIXES,
@@ -25,6 +25,7 @@ from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.assembly import FolderContents, assemble
 from tb_multiformat.store.crowds import Crowd, Likeness, thin_out
 from tb_multiformat.store.last_resort import notice_for
+from tb_multiformat.store.media.survey import MEDIA_SUFFIXES, Survey, survey, surveys_below
 from tb_multiformat.store.refusals import is_job_output
 from tb_multiformat.store.settings import Settings
 from tb_multiformat.store.side_files import SideFiles, may_be_side_file
@@ -45,6 +46,8 @@ class Rules:
     only_file: str | None = None
     """The logdir is this one file of its folder."""
     rewinds: Rewinds | None = None
+    recursive: bool = True
+    """If not, the folders below are searched only for media."""
 
     def is_candidate(self, path: str) -> bool | None:
         if self.settings.declares_log(path):
@@ -85,6 +88,9 @@ class ScannedFolder:
         self._read_whole: set[Likeness] = (
             earlier._read_whole | earlier.misjudged() if earlier else set()
         )
+        self.survey = Survey()
+        self.artifacts: list[tuple[MediaFolder, dict[str, Survey]]] = []
+        """The folders of media that its layouts took, each with the folders below it."""
         self.notices = self.dependencies.notices
         self.spare_logs: frozenset[str] = frozenset()
         """The paths of the console logs that other files make needless. `last_resort` sets it."""
@@ -118,10 +124,15 @@ class ScannedFolder:
             taken.update(n for n in folder.files if settings.excludes(join(self.within, n)))
             taken.update(n for n in folder.folders if settings.excludes(join(self.within, n) + "/"))
         withdraw(folder, taken)
+        own, has_git = set(folder.files), ".git" in folder.folders
         if settings.hparam_files:
             self._take_declared_hparams(folder)
         for layout in self.rules.context.registry.layouts:
             if isinstance(layout, Plain) and not self.rules.only_file:
+                if not settings.files:  # Trying thousands of pictures' names would cost a lot.
+                    withdraw(
+                        folder, [name for name in folder.files if name.endswith(MEDIA_SUFFIXES)]
+                    )
                 self._spare = self._side_file_names(folder)
                 self.crowds = thin_out(folder, self.dependencies, settings, self._read_whole)
             try:
@@ -141,11 +152,17 @@ class ScannedFolder:
                 return self._ask_layouts(claim.stands_for, may_redirect=False)
             self.claims.append(claim)
             self.sources += self._sources(claim.logs, folder, taken)
+            self.artifacts += [
+                (each, surveys_below(folder.child(each.path), settings.media))
+                for each in claim.media
+            ]
             if claim.takes_all or "" in claim.hides:
                 return folder
+            own.difference_update(claim.takes, claim.hides)
             self._spare -= set(claim.takes)
             taken |= names
             withdraw(folder, names)
+        self._look_for_media(folder, own, taken, has_git=has_git)
         links, nested = folder.links, [path.partition("/") for path in taken if "/" in path]
         below: dict[str, set[str]] = {}
         for first, _, rest in nested:
@@ -176,6 +193,18 @@ class ScannedFolder:
             if settings.declares_hparams(path) is None
             and settings.options_for(path, ReadOptions()).log is not False
         }
+
+    def _look_for_media(
+        self, folder: Folder, files: set[str], taken: set[str], *, has_git: bool
+    ) -> None:
+        rules, choice = self.rules, self.rules.settings.media
+        if rules.only_file:
+            return
+        if rules.recursive:
+            self.survey = survey(folder, files, choice, has_git=has_git)
+        elif self.sources or any(claim.runs for claim in self.claims):
+            below = surveys_below(folder, choice, taken - files, may_hold_jobs=True)
+            self.artifacts.append((MediaFolder(""), below))
 
     def _sources(
         self, logs: Iterable[Log], folder: Folder, taken: set[str]

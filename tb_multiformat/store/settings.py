@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tb_multiformat.formats import documents
+from tb_multiformat.model.media import KINDS
 from tb_multiformat.model.notice import Notice, nearest, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.secrets import SecretNames
+from tb_multiformat.store.media.choice import MediaChoice
 
 Matcher = Callable[[str], bool]
 
@@ -33,6 +35,7 @@ class Settings:
     secrets: SecretNames = field(default_factory=SecretNames)
     hparam_files: tuple[tuple[Matcher, bool], ...] = ()
     """The `hparams` keys of the `[[files]]` entries, which say nothing of how a log is read."""
+    media: MediaChoice = field(default_factory=MediaChoice)
     notices: tuple[Notice, ...] = ()
 
     def excludes(self, path: str) -> bool:
@@ -86,6 +89,10 @@ def parse_settings(data: bytes, path: str) -> Settings:
             notices.append(
                 _wrong(f"files[{number}]", "has no glob", 'add one, such as glob = "*.csv"')
             )
+    kinds: Any = _checked(
+        top.get("media", {}), dict.fromkeys(KINDS, _switch_or_globs), "media.", notices
+    )
+    top["media"] = MediaChoice.of(kinds, top.get("exclude"))
     best = top.pop("best", {})
     best = _checked(best, dict.fromkeys(best, _one_of(_DIRECTIONS)), "best.", notices)
     secrets = SecretNames(top.pop("mask", ()), top.pop("unmask", ()))
@@ -170,6 +177,12 @@ def _glob(value: Any) -> Matcher:
     return matcher
 
 
+def _switch_or_globs(value: Any) -> bool | Matcher:
+    if not isinstance(value, bool | str | list):
+        raise _WrongValueError('write false, or globs such as ["samples/"]')
+    return value if isinstance(value, bool) else _globs(value) or False
+
+
 def _file_tables(value: Any) -> list[Any]:
     if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
         raise _WrongValueError("start each entry with [[files]]")
@@ -207,6 +220,7 @@ _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
     "unmask": _names,
     "join_resumes": _SWITCH,
     "best": _typed(dict, 'a [best] table, with lines such as "val/score" = "max"'),
+    "media": _typed(dict, "a [media] table, with lines such as audio = false"),
     "files": _file_tables,
 }
 _FILE_KEYS: dict[str, Callable[[Any], Any]] = {

@@ -10,6 +10,7 @@ from tensorboard import default, program
 from tensorboard.backend import application
 from tensorboard.backend.event_processing import directory_watcher
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
+from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.util import tensor_util
 from werkzeug.test import Client as WsgiClient
 
@@ -33,7 +34,8 @@ def classes(module):
 @pytest.fixture
 def twins(tmp_path):
     for run, lr in [("a", 0.5), ("deep/b", 0.25)]:
-        write_events(tmp_path / "events" / run, COLUMNS, {"lr": lr})
+        table = text_pb("hparams", f"| Name | Value |\n|---|---|\n| lr | {lr} |")
+        write_events(tmp_path / "events" / run, COLUMNS, {"lr": lr}, summaries=[table])
         timed = {**COLUMNS, "timestamp": [START + step for step in COLUMNS["step"]]}
         write(
             tmp_path / "logs" / run, {"metrics.csv": csv_text(timed), "hparams.yaml": f"lr: {lr}"}

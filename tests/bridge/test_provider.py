@@ -116,7 +116,7 @@ def test_a_native_provider_gets_the_context_and_experiment(logs):
     assert set(data.read_scalars(ctx, **request, downsample=5)) == {".", "theirs"}
     assert set(data.read_last_scalars(ctx, **request)) == {"."}
     assert set(data.list_tensors(ctx, experiment_id="7", plugin_name="hparams")) == {"."}
-    assert data.list_plugins(ctx, experiment_id="7") == ["scalars", "hparams"]
+    assert data.list_plugins(ctx, experiment_id="7") == ["text", "scalars", "hparams"]
     assert tenant.asked == {(ctx, "7")}
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from tb_multiformat.bridge.provider.hparams_table import build_table
-from tb_multiformat.plugins import Claim, Format, Layout, Log, Notice, Run, Series, Table
+from tb_multiformat.plugins import Claim, Format, Layout, Log, Media, Notice, Run, Series, Table
 from tb_multiformat.reading import registry
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tests.support.logs import points, write
+from tests.support.media import contents, picture, recording
 
 ODD = {"sizes": [1, 2], "day": np.datetime64("2024-03-03"), "n": np.int8(3), "id": "7", 5: None}
 PLAIN = {"sizes": "[1, 2]", "day": "2024-03-03", "n": 3, "id": "7"}
@@ -79,3 +80,29 @@ def test_what_makes_no_sense_is_one_notice(logs, plugin):
     snapshot = load(logs, plugin)
     assert list(snapshot.runs) == ["ours"]
     assert ["theirs" in notice.path for notice in snapshot.notices] == [True]
+
+
+MEDIA = {
+    "sample": Media.images([2, 1], [picture(2), picture(1)], 5.0),
+    "speech": Media.audio([1], [recording(1)], [5.0]),
+    "weights": Media.histograms([1], [np.ones((2, 2))], 5.0),
+    "note": Media.text([1], ["password: hunter2"], 5.0),
+    "page": Media.images([1], [b"<svg/>"], 5.0),
+    "nothing": Media.text([], [], 5.0),
+}
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [format_giving(Run(media=MEDIA)), layout_giving(Claim(runs=[Run(media=MEDIA)]))],
+    ids=["format", "layout"],
+)
+def test_a_plugin_can_give_media(logs, plugin):
+    (run,) = (run for name, run in load(logs, plugin).runs.items() if name != "ours")
+    assert {tag: contents(each) for tag, each in run.media.items()} == {
+        "sample": {1: picture(1), 2: picture(2)},
+        "speech": {1: recording(1)},
+        "weights": {1: [[1, 1, 0]] * 29 + [[1, 1, 4]]},
+        "note": {1: b"password: ***"},
+        "page": {},
+    }

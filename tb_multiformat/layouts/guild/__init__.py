@@ -101,6 +101,7 @@ def _claim_run(run: GuildRun) -> Claim:
         name=f"{run_id[:8]} {operation} {mask_text(label)}".rstrip(" /.") or run_id,
         at_top=True,
         adopts={".guild"},
+        console=".guild/output",
         hides={*not_produced(run), *_other_runs(run), *(f".guild/{n}" for n in meta.folders)},
     )
 

@@ -32,7 +32,7 @@ class WandB(Layout):
     def claim(self, folder: Folder) -> Claim | None:
         logs = [Log(name, PARENT, RunFile()) for name in folder.files if name.endswith(".wandb")]
         if logs:
-            return Claim(logs=logs, takes_all=True)
+            return Claim(logs=logs, takes_all=True, console="files/output.log")
         by_file = _run_folders(folder)
         logs, takes = [], set()
         for file, names in by_file.items():

@@ -49,12 +49,6 @@ def text(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace")
 
 
-def verbatim(plain: str) -> str:
-    """Markdown that shows the text as it is."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", plain))])
-    return f"{fence}\n{plain.rstrip()}\n{fence}"
-
-
 def hparams_table(hparams: Mapping[str, Hparam]) -> str:
     def cell(plain: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", plain).translate(_ENTITIES)

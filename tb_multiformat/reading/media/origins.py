@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
+from tb_multiformat.console.endings import final_error
+from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.disk import Disk, Stamp
 from tb_multiformat.model import limits
 from tb_multiformat.model.histogram import Histogram
-from tb_multiformat.model.media import Item, MediaKind
+from tb_multiformat.model.media import Item, MediaKind, verbatim
 from tb_multiformat.model.notice import Notice, UnreadableError, notice_of
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.secrets import SecretNames, mask_text
 from tb_multiformat.reading.media import content
+
+_TAIL_BYTES = 64 << 10
+_LAST_LINES = 20
 
 
 @dataclass
@@ -78,7 +85,7 @@ class FolderOrigin:
             if kind == "text":
                 text = mask_text(content.text(data), self.context.secret_names)
                 is_plain = isinstance(item, str) and not item.lower().endswith(".md")
-                return (content.verbatim(text) if is_plain else text).encode()
+                return (verbatim(text) if is_plain else text).encode()
             if kind == "histograms":
                 self._tell_of_non_finite(data)
                 return data
@@ -95,13 +102,45 @@ class FolderOrigin:
             self.context.report(Notice(cause, level="skipped", path=path, kind="not-counted"))
 
     def _file(self, kind: MediaKind, within: str) -> bytes | None:
-        disk, path = self.context.disk, f"{self.folder}/{within}"
-        if (stamp := self._stamp(kind, path)) is None:
+        if (stamp := self._stamp(kind, f"{self.folder}/{within}")) is None:
             return None
+        with self._open(within) as file:
+            return file.read(stamp.size)
+
+    def _open(self, within: str) -> BinaryIO:
+        disk, path = self.context.disk, f"{self.folder}/{within}"
         if disk.resolve(path) != posixpath.join(disk.resolve(self.folder), within):
             raise UnreadableError("is reached through a link, and is not shown")
-        with disk.open(path) as file:
-            return file.read(stamp.size)
+        return disk.open(path)
+
+
+@dataclass(frozen=True)
+class ErrorOrigin(FolderOrigin):
+    """The error that ends one of a job's console logs, or else the last lines of the first."""
+
+    files: tuple[str, ...] = ()
+
+    def modified(self, kind: MediaKind, item: Item) -> float | None:
+        stamp = self.context.disk.stamp(f"{self.folder}/{self.files[0]}")
+        return stamp.modified if stamp else None
+
+    def _read(self, kind: MediaKind, item: Item) -> bytes | None:
+        if not (tails := [*filter(None, map(self._tail, self.files))]):
+            return None
+        last_lines = visible(tails[0]).decode("utf-8", "replace").splitlines()[-_LAST_LINES:]
+        error = next(filter(None, map(final_error, tails)), "\n".join(last_lines))
+        return verbatim(mask_text(error, self.context.secret_names)).encode()
+
+    def _tail(self, within: str) -> bytes:
+        try:
+            with self._open(within) as file:
+                start = file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+                tail = file.read(_TAIL_BYTES)
+        except (OSError, UnreadableError) as error:
+            self.context.report(notice_of(error, f"{self.folder}/{within}"))
+            return b""
+        # A line that is cut short could hold a secret without its name.
+        return tail.partition(b"\n")[2] if start else tail
 
 
 @dataclass(frozen=True)

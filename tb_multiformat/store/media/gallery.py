@@ -1,0 +1,95 @@
+"""The media files of one run's folder, or of its artifacts, as tags."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from tb_multiformat.layouts.base import Rename
+from tb_multiformat.model.media import Media, MediaKind, Origin
+from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.run import ancestors, printable
+from tb_multiformat.store.media import foreign
+from tb_multiformat.store.media.numbering import tags_of
+from tb_multiformat.store.media.survey import Survey
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """It stays as it is until one of its folders is scanned again."""
+
+    numbered: dict[str, Media] = field(default_factory=dict)
+    lone: dict[str, Media] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    _placed: dict[int, dict[str, Media]] = field(default_factory=dict)
+
+    def ending_at(self, step: int) -> dict[str, Media]:
+        """Every tag, with the lone files at this step."""
+        if step not in self._placed:
+            lone = {tag: replace(media, steps=[step]) for tag, media in sorted(self.lone.items())}
+            self._placed.clear()
+            self._placed[step] = self.numbered | lone
+        return self._placed[step]
+
+
+def gallery_of(
+    surveys: Mapping[str, Survey], origin: Origin, rename: Rename | None = None
+) -> Gallery:
+    """`surveys` holds the top folder, `""`, and every folder on the way to any other."""
+    gallery = Gallery()
+    paths: dict[MediaKind, list[str]] = {}
+    for kind, found in _own_files(surveys, gallery.notices):
+        paths.setdefault(kind, []).extend(found)
+    for kind, found in paths.items():
+        renamed = {name: path for path in found if (name := rename(path))} if rename else None
+        for tag, by_step in tags_of(
+            [*(dict.fromkeys(found) if renamed is None else renamed)]
+        ).items():
+            steps = sorted(by_step, key=lambda step: step or 0)
+            items = [(renamed[by_step[s]] if renamed else by_step[s],) for s in steps]
+            media = Media(kind, [step or 0 for step in steps], items, None, origin)
+            (gallery.lone if None in by_step else gallery.numbered)[printable(tag)] = media
+    return gallery
+
+
+def _own_files(
+    surveys: Mapping[str, Survey], notices: list[Notice]
+) -> Iterator[tuple[MediaKind, list[str]]]:
+    for folder, survey in surveys.items():
+        prefix = f"{folder}/" if folder else ""
+        for kind, names in survey.chosen.items():
+            yield kind, [prefix + name for name in names]
+        for kind, names in survey.names.items():
+            own = [] if _is_foreign(folder, kind, surveys) else [prefix + name for name in names]
+            if surveys[""].is_project:
+                own = [*filter(foreign.is_output_of_project, own)]
+            if own:
+                yield kind, own
+            if kind != "text" and len(own) < len(names):
+                example = min({prefix + name for name in names}.difference(own))
+                notices.append(_not_its_own(kind, len(names) - len(own), example))
+
+
+def _is_foreign(folder: str, kind: MediaKind, surveys: Mapping[str, Survey]) -> bool:
+    for inner in filter(None, (folder, *ancestors(folder))):
+        if surveys[inner].has_code or surveys[inner].is_project:
+            return True
+        if foreign.is_foreign_name(inner.rpartition("/")[2]):
+            return True
+    is_labelled = surveys[folder].has_label_files or any(
+        surveys[above].has_label_folder for above in ancestors(folder)
+    )
+    names = surveys[folder].names[kind]
+    return kind != "text" and foreign.is_data_set(folder, names, is_labelled=is_labelled)
+
+
+def _not_its_own(kind: MediaKind, count: int, example: str) -> Notice:
+    return Notice(
+        f"left out {kind} that seem to belong to a data set or a project, and not to the run",
+        f"name the run's own with {kind} = [...] under [media] in tb-multiformat.toml",
+        "skipped",
+        count=count,
+        example=example,
+        kind="foreign-media",
+        fields={"media": kind},
+    )
