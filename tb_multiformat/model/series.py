@@ -35,6 +35,11 @@ class Series:
     stride: int = 1
     """A sample holds every position that is a multiple of this."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A slotted dataclass's own pickling takes a tenth of a worker's time on small logs."""
+        sample = self.omitted, self.positions, self.stride
+        return Series, (self.steps, self.values, self.wall_times, self.fills_only, *sample)
+
     @classmethod
     def of(cls, steps: ArrayLike, values: ArrayLike, wall_times: ArrayLike) -> Series:
         """Points in any order. Of those that share a step, the last is kept."""

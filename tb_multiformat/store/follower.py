@@ -29,6 +29,7 @@ _BUSY_TICK_SECONDS = 0.05
 _PAUSE_PER_WORK = 3.0
 _LONGEST_PAUSE_SECONDS = 0.25
 _UNWATCHED_SECONDS = 5.0
+_LONGEST_RESPITE_SECONDS = 1.0
 _CHECK_SECONDS = 0.15
 _CHECK_SHARE_OF_A_CORE = 0.03
 _IDLE_SHARE_OF_A_CORE = 0.012
@@ -79,14 +80,22 @@ class Follower:
 
     def _watch(self) -> bool:
         """Whether anything may have changed unseen till now."""
-        store = self._store
-        return bool(self._watcher and self._watcher.watch(store.local_roots, store.local_folders))
+        if self._watcher is None:
+            return False
+        try:
+            folders = self._store.local_folders
+        except RuntimeError:  # A caller's own reload is changing them.
+            return False
+        return self._watcher.watch(self._store.local_roots, folders)
 
     def _load(self) -> None:
         """Watching a large tree would slow the first load, so logs are only stamped meanwhile."""
+        cpu = time.thread_time()
         self._guarded(self._store.scan)
         until, next_check = time.monotonic() + _UNWATCHED_SECONDS, 0.0
-        while not (self._store.has_loaded or self._stop.is_set()) and time.monotonic() < until:
+        # Watching begins with another scan, which would also slow the first requests.
+        respite = min(_PAUSE_PER_WORK * (time.thread_time() - cpu), _LONGEST_RESPITE_SECONDS)
+        while not self._stop.is_set() and time.monotonic() < until:
             self._wake.clear()
             if time.monotonic() >= next_check:
                 cpu = time.thread_time()
@@ -94,8 +103,10 @@ class Follower:
                 pause = (time.thread_time() - cpu) / _CHECK_SHARE_OF_A_CORE
                 next_check = time.monotonic() + max(_CHECK_SECONDS, pause)
             self._guarded(self._store.advance)
-            if not (self._store.has_loaded or self._store.has_work_at_hand):
-                self._wake.wait(_BUSY_TICK_SECONDS)
+            if self._store.has_loaded:
+                until = min(until, time.monotonic() + respite)
+            if not self._store.has_work_at_hand:
+                self._wake.wait(min(_BUSY_TICK_SECONDS, until - time.monotonic()))
 
     def _follow(self) -> None:
         store = self._store
@@ -116,7 +127,7 @@ class Follower:
             self._guarded(store.advance)
             if store.has_work_at_hand:
                 continue
-            if time.monotonic() >= next_flush:
+            if time.monotonic() >= next_flush + (0 if store.has_loaded else _FLUSH_SECONDS):
                 store.flush_cache()
                 next_flush = time.monotonic() + _FLUSH_SECONDS
             if changed:  # Each source rests by itself. This spaces out scans and snapshots.
@@ -127,10 +138,11 @@ class Follower:
                 self._stop.wait(0 if store.is_busy else _GATHER_SECONDS)
 
     def _poll(self) -> float:
-        """Gives the time of the next poll, which a very large idle logdir puts off a little."""
+        """Gives the time of the next poll, which a very large, quiet logdir puts off."""
         cpu = time.thread_time()
         self._guarded(self._store.scan)
-        idle_cost = 0.0 if self._store.is_busy else time.thread_time() - cpu
+        is_live = self._store.is_busy and self._store.has_loaded
+        idle_cost = 0.0 if is_live else time.thread_time() - cpu
         pause = min(idle_cost / _IDLE_SHARE_OF_A_CORE, 4 * self._interval)
         return time.monotonic() + max(self._interval, pause)
 

@@ -59,7 +59,10 @@ def test_five_hundred_logs_are_five_hundred_runs_with_their_settings(tmp_path):
 def test_a_sweep_of_which_nearly_all_failed_shows_the_rest(tmp_path):
     """By the files' ending, or else by the largest of them."""
     logs = tmp_path / "sweep"
-    write(logs, {"slurm-17.out": LOG, "job17.txt": LOG * 9})
+    write(
+        logs,
+        {"slurm-17.out": LOG, "job17.txt": "step,acc\n" + "".join(f"{n},0.5\n" for n in range(9))},
+    )
     failed = (
         f"{name}{n}{end}"
         for name, end in [("slurm-", ".out"), ("job", ".txt")]

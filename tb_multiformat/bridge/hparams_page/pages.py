@@ -73,14 +73,14 @@ class Pages:
         for name, tags in listing.items():
             if (content := tags.get(START_TAG)) is None:
                 continue
-            start = starts[content] = known.get(content) or Start.parse(content)
+            start = starts[content] = known.get(content) or Start(content)
             status = api_pb2.STATUS_UNKNOWN
             if END_TAG in tags:
                 status = metadata.parse_session_end_info_plugin_data(tags[END_TAG]).status
             if status in statuses:
                 group = start.group or name
                 if group not in rows:
-                    rows[group] = Row(group, start.hparams)
+                    rows[group] = Row(group, start)
                 rows[group].sessions.append(name)
         self._starts = starts
         return list(rows.values())

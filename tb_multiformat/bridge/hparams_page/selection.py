@@ -34,31 +34,35 @@ class LeftToTensorBoardError(Exception):
     """Only TensorBoard's handler knows the answer, or the error, for this request."""
 
 
-@dataclass(frozen=True, slots=True)
 class Start:
     """What a session's start tag says of its row."""
 
-    group: str
-    hparams: Mapping[str, Hparam]
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        self.group: str = metadata.parse_session_start_info_plugin_data(content).group_name
+        self._hparams: dict[str, Hparam] | None = None
 
-    @classmethod
-    def parse(cls, content: bytes) -> Start:
-        info, hparams = metadata.parse_session_start_info_plugin_data(content), {}
-        for name, stored in info.hparams.items():
-            if (kind := stored.WhichOneof("kind")) not in _PLAIN_KINDS:
-                raise LeftToTensorBoardError
-            value = getattr(stored, kind)
-            if kind != "number_value" or math.isfinite(value):
-                hparams[name] = value
-        return cls(info.group_name, hparams)
+    def hparams(self) -> Mapping[str, Hparam]:
+        if self._hparams is None:
+            found = {}
+            info = metadata.parse_session_start_info_plugin_data(self._content)
+            for name, stored in info.hparams.items():
+                if (kind := stored.WhichOneof("kind")) not in _PLAIN_KINDS:
+                    raise LeftToTensorBoardError
+                value = getattr(stored, kind)
+                if kind != "number_value" or math.isfinite(value):
+                    found[name] = value
+            self._hparams = found
+        return self._hparams
 
 
 @dataclass(slots=True)
 class Row:
-    """A session group. It has the hparams of its first session."""
+    """A session group."""
 
     name: str
-    hparams: Mapping[str, Hparam]
+    start: Start
+    """Of its first session, whose hparams it has."""
     sessions: list[str] = field(default_factory=list)
     """In the order of the listing."""
 
@@ -132,7 +136,7 @@ def select(rows: list[Row], columns: Collection[Any], cells: MetricCells) -> lis
         if column.HasField("metric"):
             return cells.column(rows, column.metric.group, column.metric.tag)
         name = column.hparam
-        return [row.hparams.get(name) for row in rows]
+        return [row.start.hparams().get(name) for row in rows]
 
     for column in columns:
         if column.exclude_missing_values or column.WhichOneof("filter"):
