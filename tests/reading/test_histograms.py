@@ -1,6 +1,7 @@
 """Which arrays and lists of a log are histograms, and that their counts are TensorBoard's."""
 
 import json
+import time
 
 import h5py
 import numpy as np
@@ -121,6 +122,7 @@ def test_arrays_are_counted_only_on_request_and_only_once(logs, tmp_path, monkey
     pool, calls = arrays.shared_pool, []
     monkeypatch.setattr(arrays, "shared_pool", lambda: calls.append(1) or pool())
     save(logs / "metrics.h5", {"step": STEPS, "loss": LOSS, "fc1": WEIGHTS})
+    time.sleep(0.05)  # A file that could still change unseen is not cached.
     for start in range(2):
         store = store_of(logs, cache=tmp_path / "cache", capacity=10)
         media = store.load().runs["."].media["fc1"]
