@@ -18,7 +18,7 @@ from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
 @click.option("--in-place", is_flag=True, help=f"Write to {EXPORT_FOLDER}/ in each run's folder.")
 @config_option
 def export(logdir: str, out: str | None, in_place: bool, config: str | None) -> int:
-    """Write scalars and hparams as event files. Exporting again replaces them."""
+    """Write scalars, hparams and media as event files. Exporting again replaces them."""
     target = _target(logdir, out, in_place=in_place)
     from tb_multiformat.bridge.export.exports import exports_in_place, exports_to
     from tb_multiformat.bridge.provider.whole_runs import read_whole_runs

@@ -167,9 +167,7 @@ def _joined(name: str, parts: Sequence[Run]) -> Run:
         kept = {tag: _before(series, starts.get(tag)) for tag, series in part.series.items()}
         series = {tag: each for tag, each in kept.items() if each}
         starts |= {tag: each.steps.item(0) for tag, each in series.items()}
-        # A tag's images all come from one folder, so each part keeps its own.
-        media = {t if part is parts[-1] else f"{t} ({part.name})": m for t, m in part.media.items()}
-        latest_first.append(replace(part, name=name, id="", series=series, media=media))
+        latest_first.append(replace(part, name=name, id="", series=series))
     (merged,), first, last = merge_by_name(latest_first, []), parts[0], parts[-1]
     return replace(
         merged,

@@ -5,12 +5,9 @@ import re
 
 import pytest
 
-from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
-from tb_multiformat.model.series import Series
 from tb_multiformat.store.groups import find_groups
-from tb_multiformat.store.resumes import Joiner, find_resumes
-from tests.support.events import PNG, write_events
+from tests.support.events import write_events
 from tests.support.logs import append, csv_text, points, read, store_of, write
 
 GRID = [(rate, seed) for rate in (1, 2) for seed in (1, 2, 3)]
@@ -159,19 +156,6 @@ def test_a_resume_may_say_where_it_came_from_and_samples_stay_exact(logs):
 def test_what_does_not_continue_stays_apart(logs, more):
     apart = points(read(write(logs, {"a/log.csv": log(0, 9), **more})))
     assert points(read(write(logs, {"tb-multiformat.toml": "join_resumes = true"}))) == apart
-
-
-def test_each_part_keeps_its_images():
-    runs = {
-        name: Run(
-            name,
-            {"loss": Series.of(steps, steps, 0)},
-            media={"x": Media.images(steps, [PNG] * 2, 0)},
-        )
-        for name, steps in (("a", [1, 2]), ("b", [3, 4]))
-    }
-    (run,) = Joiner().join(runs, find_resumes(runs, lambda _: True)).values()
-    assert {tag: each.steps for tag, each in run.media.items()} == {"x (a)": [1, 2], "x": [3, 4]}
 
 
 def test_folders_with_event_files_stay_apart(logs):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from tb_multiformat.layouts.base import Rename
 from tb_multiformat.model.media import Media, MediaKind, Origin
@@ -12,6 +14,15 @@ from tb_multiformat.model.run import ancestors, printable
 from tb_multiformat.store.media import foreign
 from tb_multiformat.store.media.numbering import tags_of
 from tb_multiformat.store.media.survey import Survey
+
+
+class _Tag(NamedTuple):
+    """The files of one tag, by their paths below a run's folder."""
+
+    name: str
+    is_lone: bool
+    steps: list[int]
+    items: list[tuple[str]]
 
 
 @dataclass(frozen=True)
@@ -41,15 +52,23 @@ def gallery_of(
     for kind, found in _own_files(surveys, gallery.notices):
         paths.setdefault(kind, []).extend(found)
     for kind, found in paths.items():
-        renamed = {name: path for path in found if (name := rename(path))} if rename else None
-        for tag, by_step in tags_of(
-            [*(dict.fromkeys(found) if renamed is None else renamed)]
-        ).items():
-            steps = sorted(by_step, key=lambda step: step or 0)
-            items = [(renamed[by_step[s]] if renamed else by_step[s],) for s in steps]
-            media = Media(kind, [step or 0 for step in steps], items, None, origin)
-            (gallery.lone if None in by_step else gallery.numbered)[printable(tag)] = media
+        for tag, is_lone, steps, items in _tagged(frozenset(found), rename):
+            (gallery.lone if is_lone else gallery.numbered)[tag] = Media(
+                kind, steps, items, None, origin
+            )
     return gallery
+
+
+@lru_cache(maxsize=16)
+def _tagged(paths: frozenset[str], rename: Rename | None) -> list[_Tag]:
+    """The runs of a sweep mostly save the same names, and then share the work and the memory."""
+    shown = {name: path for path in sorted(paths) if (name := rename(path) if rename else path)}
+    tags = []
+    for tag, by_step in tags_of([*shown]).items():
+        steps = sorted(by_step, key=lambda step: step or 0)
+        items = [(shown[by_step[step]],) for step in steps]
+        tags.append(_Tag(printable(tag), None in by_step, [step or 0 for step in steps], items))
+    return tags
 
 
 def _own_files(
