@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from typing import BinaryIO, NamedTuple, Protocol
+
+Excludes = Callable[[str], bool]
+"""Whether a folder is left out, given its path below the logdir with a final slash."""
+
+_FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
 class Kind(enum.IntEnum):
@@ -26,11 +32,21 @@ class Stamp(NamedTuple):
     modified_ns: int
     changed_ns: int
     identity: int | str
-    """An inode, or an object's ETag."""
+    """An inode; or a remote file's version, such as an ETag, if its driver gives one."""
 
     @property
     def modified(self) -> float:
         return self.modified_ns / 1e9
+
+    def is_within_a_tick(self) -> bool:
+        """Whether the file system's clock may not have moved on since the file changed."""
+        tick = _FINE_TICK_NS if self.changed_ns % 1_000_000_000 else _COARSE_TICK_NS
+        return abs(time.time_ns() - self.changed_ns) < tick
+
+    def may_have_grown_to(self, now: Stamp) -> bool:
+        """Whether the stamps allow that the file was only appended to, if it changed at all."""
+        is_same_file = isinstance(now.identity, str) or self.identity == now.identity
+        return self == now or (is_same_file and self.size < now.size)
 
 
 class Disk(Protocol):
@@ -38,8 +54,8 @@ class Disk(Protocol):
 
     is_local: bool
 
-    def refresh(self) -> None:
-        """Begin a pass. Raises OSError if the logdir cannot be reached."""
+    def refresh(self, excludes: Excludes | None = None) -> None:
+        """Begin a pass, which need not see into excluded folders. Raises OSError if it cannot."""
 
     def list(self, path: str) -> dict[str, Kind]: ...
 

@@ -6,9 +6,9 @@ import os
 import posixpath
 import re
 
-from tb_multiformat.files.disk import Disk
+from tb_multiformat.files.disk import Disk, Excludes
 from tb_multiformat.files.local import LocalDisk
-from tb_multiformat.files.remote import RemoteDisk
+from tb_multiformat.files.remote.disk import RemoteDisk
 
 _URL = re.compile(r"([a-zA-Z][0-9a-zA-Z.+-]*)://")
 
@@ -26,9 +26,14 @@ def open_disk(location: str) -> tuple[Disk, str]:
     return LocalDisk(), path.replace(os.sep, "/")
 
 
-def reach_root(disk: Disk, root: str) -> tuple[str, str | None]:
+def every_folder(_path: str) -> bool:
+    """Excludes them all, for a look at the top of a logdir alone."""
+    return True
+
+
+def reach_root(disk: Disk, root: str, excludes: Excludes | None) -> tuple[str, str | None]:
     """A logdir's folder, and its file's name if the logdir is one file."""
-    disk.refresh()
+    disk.refresh(excludes)
     try:
         disk.list(root)
     except NotADirectoryError:

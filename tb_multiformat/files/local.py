@@ -6,13 +6,10 @@ import errno
 import io
 import os
 import stat
-import time
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from tb_multiformat.files.disk import Disk, Kind, Stamp
-
-_FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+from tb_multiformat.files.disk import Disk, Excludes, Kind, Stamp
 
 
 class LocalDisk:
@@ -20,7 +17,7 @@ class LocalDisk:
 
     is_local = True
 
-    def refresh(self) -> None:
+    def refresh(self, excludes: Excludes | None = None) -> None:
         pass
 
     def list(self, path: str) -> dict[str, Kind]:
@@ -50,8 +47,7 @@ class LocalDisk:
         return os.path.realpath(path).replace(os.sep, "/")
 
     def may_change_unseen(self, stamp: Stamp) -> bool:
-        tick = _FINE_TICK_NS if stamp.changed_ns % 1_000_000_000 else _COARSE_TICK_NS
-        return abs(time.time_ns() - stamp.changed_ns) < tick
+        return stamp.is_within_a_tick()
 
     def portable(self, paths: Sequence[str]) -> Disk:
         return LocalDisk()

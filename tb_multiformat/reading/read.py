@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import io
 from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
+from tb_multiformat.files.remote.file import RemoteFile
 from tb_multiformat.files.rewrites import RewrittenError, steady_copy
 from tb_multiformat.files.streams import PlainText
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.formats.resumable import ResumableFormat
+from tb_multiformat.model import limits
 from tb_multiformat.model.notice import (
     NotALogError,
     Notice,
@@ -40,13 +43,12 @@ def read_file(request: ReadRequest, previous: ParsedFile | None = None) -> Parse
     """
     reader = _FileReader()
     try:
-        parsed = reader.read_one_version(request, previous)
+        read = reader.read_local if request.disk.is_local else reader.read_remote
+        parsed = read(request, previous)
     except Exception as error:  # noqa: BLE001 - one file costs only itself
         return failure(error, reader.format)
     can_follow = not parsed.by_lines or (
-        request.disk.is_local
-        and request.options.encoding in (None, "utf-8")
-        and not request.is_gzipped
+        request.options.encoding in (None, "utf-8") and not request.is_gzipped
     )
     return replace(parsed, stamp=request.stamp, tail=parsed.tail if can_follow else None)
 
@@ -70,20 +72,32 @@ class _FileReader:
     def __init__(self) -> None:
         self.format: Format | None = None
 
-    def read_one_version(self, request: ReadRequest, previous: ParsedFile | None) -> ParsedFile:
+    def read_remote(self, request: ReadRequest, previous: ParsedFile | None) -> ParsedFile:
+        with contextlib.suppress(RewrittenError), request.disk.open(request.path) as file:
+            if isinstance(file, RemoteFile) and all(map(_reads_in_order, request.formats)):
+                file.read_as_log()
+            return self._read_stored(request, file, previous)
+        if request.stamp.size > limits.DOCUMENT_BYTES.most:
+            raise RewrittenError
+        # It was replaced between two requests. A single one cannot be overtaken.
+        with request.disk.open(request.path) as file:
+            return self._read_copy(request, io.BytesIO(file.read()))
+
+    def read_local(self, request: ReadRequest, previous: ParsedFile | None) -> ParsedFile:
         open_file = partial(request.disk.open, request.path)
-        # A replaced object differs from its listing until the next pass lists it again.
-        for _ in range(_ATTEMPTS if request.disk.is_local else 1):
+        for _ in range(_ATTEMPTS):
             with contextlib.suppress(RewrittenError), open_file() as file:
                 parsed = self._read_stored(request, file, previous)
                 if (self.format and self.format.grows_in_place) or not request.has_changed():
                     return parsed
                 # Parsing may take longer than the job pauses. Copying does not.
-                copy = steady_copy(open_file)
-                stamp = request.stamp._replace(size=len(copy.getvalue()))
-                return self._read_stored(replace(request, stamp=stamp), copy, None)
+                return self._read_copy(request, steady_copy(open_file))
             previous = None
         raise RewrittenError
+
+    def _read_copy(self, request: ReadRequest, copy: io.BytesIO) -> ParsedFile:
+        stamp = request.stamp._replace(size=len(copy.getvalue()))
+        return self._read_stored(replace(request, stamp=stamp), copy, None)
 
     def _read_stored(
         self, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
@@ -136,12 +150,12 @@ def _read_as(
     return contents_of(checked_items(form, form.read(file, _context(request))), form.name, request)
 
 
+def _reads_in_order(form: Format) -> bool:
+    return form.is_text or (isinstance(form, ResumableFormat) and form.only_appends)
+
+
 def _has_grown(request: ReadRequest, previous: ParsedFile | None) -> bool:
-    """Whether the stamps allow that the file was only appended to, if it changed at all."""
-    then, now = previous.stamp if previous else None, request.stamp
-    return then is not None and (
-        then == now or (then.identity == now.identity and then.size < now.size)
-    )
+    return bool(previous and previous.stamp and previous.stamp.may_have_grown_to(request.stamp))
 
 
 def _context(request: ReadRequest) -> ReadContext:

@@ -52,10 +52,10 @@ def read_resumable(
     context: ReadContext,
     previous: ParsedFile | None,
 ) -> ParsedFile:
-    # An object in a store is replaced and never grows, and a small log is quickly read again.
+    # A remote database is replaced whole, and a small log is quickly read again.
     stamps = (request.stamp, *request.companion_stamps)
     is_small = form.only_appends and sum(each.size for each in stamps if each) < HEAD_BYTES
-    follows = request.disk.is_local and not is_small
+    follows = (request.disk.is_local or form.only_appends) and not is_small
     probed = request.stamp.size if follows and form.only_appends else 0
     fingerprint = _fingerprint(file, probed)
     earlier = previous.tail if previous and follows else None
@@ -80,14 +80,11 @@ def _still_holds(
     earlier: Progress, form: ResumableFormat[Any], request: ReadRequest, file: BinaryIO
 ) -> bool:
     then, now = earlier.stamp, request.stamp
-    if then.identity != now.identity:
-        return False
     if not form.only_appends:
-        return True
+        return then.identity == now.identity
     if earlier.companion_stamps != request.companion_stamps:
         return False
-    has_grown = then == now or then.size < now.size
-    return has_grown and _fingerprint(file, then.size) == earlier.fingerprint
+    return then.may_have_grown_to(now) and _fingerprint(file, then.size) == earlier.fingerprint
 
 
 def _fingerprint(file: BinaryIO, size: int) -> int:

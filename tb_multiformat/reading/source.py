@@ -120,13 +120,14 @@ class Source:
         self.state, self._began = State.READING, time.monotonic()
         self._may_change_unseen = any(each and disk.may_change_unseen(each) for each in stamps)
         still_for = max(time.time() - stamp.modified, time.monotonic() - self._still_since)
+        is_uploaded = not (disk.is_local or self._may_change_unseen)
         return ReadRequest(
             disk,
             self.path,
             stamp,
             self.options,
             self._context.capacity,
-            quiet=not disk.is_local or still_for >= QUIET_SECONDS,
+            quiet=is_uploaded or still_for >= QUIET_SECONDS,
             format=self.format,
             candidates=self._candidates,
             companion_stamps=stamps[1:],

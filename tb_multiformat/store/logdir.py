@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tb_multiformat.files.disk import Stamp
-from tb_multiformat.files.disks import open_disk, reach_root
+from tb_multiformat.files.disks import every_folder, open_disk, reach_root
 from tb_multiformat.files.local import LocalDisk
-from tb_multiformat.files.remote import MissingDriverError
+from tb_multiformat.files.remote.drivers import MissingDriverError
 from tb_multiformat.layouts.base import PARENT
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
@@ -114,11 +114,10 @@ class Logdir:
             return False, []
         trouble = self.trouble
         try:
-            top, only_file = reach_root(self.disk, self.root)
+            top, only_file, settings = self._reach()
         except OSError as error:
             return self._stay_away(error) or self.trouble != trouble, []
         self.trouble = self._away_since = None
-        settings = self._read_settings(top)
         if (capacity := self._options.capacity_for(settings.group_over)) != self._context.capacity:
             self._context = replace(self._context, capacity=capacity)
             self.folders = {}  # Every log is read again.
@@ -149,6 +148,15 @@ class Logdir:
     def misjudged(self) -> set[ScannedFolder]:
         """The folders whose samples have shown that the rest of their files need reading."""
         return {scanned for scanned in self._crowded if scanned.misjudged()}
+
+    def _reach(self) -> tuple[str, str | None, Settings]:
+        """A remote listing leaves out what the settings exclude, so they are looked for first."""
+        excludes = self.settings.exclude if self.folders else every_folder
+        top, only_file = reach_root(self.disk, self.root, excludes)
+        settings = self._read_settings(top)
+        if settings.exclude is not excludes:
+            self.disk.refresh(settings.exclude)
+        return top, only_file, settings
 
     def _stay_away(self, error: OSError) -> bool:
         """What was read stays on show for a while: a mount or a network usually comes back."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tb_multiformat.files.disks import is_url, open_disk, reach_root
+from tb_multiformat.files.disks import every_folder, is_url, open_disk, reach_root
 from tb_multiformat.model.notice import tally
 from tb_multiformat.model.run import Run, escape_controls
 from tb_multiformat.reading import registry
@@ -241,7 +241,7 @@ def check_reachable(entries: Sequence[Entry]) -> None:
     for _, location in entries:
         disk, root = open_disk(location)
         try:
-            reach_root(disk, root)
+            reach_root(disk, root, every_folder)
         except OSError as error:
             raise OSError(error.errno, error.strerror, location) from None
 

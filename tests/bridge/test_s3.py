@@ -90,16 +90,18 @@ def test_an_object_replaced_after_the_listing_is_never_read_in_part(bucket, monk
     bucket.put("metrics.csv", log(0.5))
     store = store_of(bucket.url)
     refresh = RemoteDisk.refresh
+
+    def refresh_and_replace(disk, excludes):
+        refresh(disk, excludes)
+        if not excludes:
+            bucket.put("metrics.csv", log(0.125))
+
     with monkeypatch.context() as patch:
-        patch.setattr(
-            RemoteDisk,
-            "refresh",
-            lambda disk: (refresh(disk), bucket.put("metrics.csv", log(0.125))),
-        )
+        patch.setattr(RemoteDisk, "refresh", refresh_and_replace)
         first = points(store.reload())
-    assert bucket.requests[f"/{bucket.name}/runs/metrics.csv"] <= 4  # Two uploads, a GET, a HEAD.
+    assert bucket.requests[f"/{bucket.name}/runs/metrics.csv"] <= 4  # Two uploads, head and body.
     whole = {".": {"loss": [(step, 0.125) for step in range(rows)]}}
-    assert first in ({}, whole)
+    assert first == whole
     assert points(store.reload()) == whole
     assert not store.snapshot.notices
 
