@@ -27,6 +27,7 @@ from tb_multiformat.bridge.dropin.accumulators import (
 from tb_multiformat.bridge.internals import MultiplexerState
 from tb_multiformat.bridge.provider import seeds
 from tb_multiformat.bridge.provider.hparams_table import build_table
+from tb_multiformat.bridge.provider.run_names import with_slashes
 from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import Run, join
@@ -93,7 +94,7 @@ class _LogsBesideEvents:
         path = os.path.expanduser(path)
         with self._logs_lock:
             for folder in io_wrapper.GetLogdirSubdirectories(path):
-                if not is_export(within := os.path.relpath(folder, path)):
+                if not is_export(within := with_slashes(os.path.relpath(folder, path))):
                     self._admit(posixpath.join(name or "", within), folder, reads_events=True)
             if (name, path) not in self._added:
                 store = self._new_accumulator(path)._new_store(name, path, recursive=True)

@@ -10,6 +10,7 @@ from tensorboard.data import provider
 from tb_multiformat.bridge.media import answers
 from tb_multiformat.bridge.media.summaries import BLOB_KINDS, TENSOR_KINDS
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, RenamingProvider
+from tb_multiformat.bridge.provider.run_names import event_names
 from tb_multiformat.store.snapshot import Snapshot
 
 
@@ -17,7 +18,7 @@ class EventsAndMedia(RenamingProvider):
     """The event files under our runs' names, and the media of those runs."""
 
     def __init__(self, native: provider.DataProvider, snapshot: Callable[[], Snapshot]) -> None:
-        super().__init__(native, lambda: snapshot().event_names)
+        super().__init__(native, lambda: event_names(snapshot()))
         self._published = snapshot
 
     def list_plugins(self, ctx: Any = None, *, experiment_id: str) -> list[str]:

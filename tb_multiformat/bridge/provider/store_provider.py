@@ -13,7 +13,7 @@ import numpy as np
 from tensorboard.data import provider
 
 from tb_multiformat.bridge.media.provider import EventsAndMedia
-from tb_multiformat.bridge.provider import custom_scalars, seeds, sessions
+from tb_multiformat.bridge.provider import custom_scalars, run_names, seeds, sessions
 from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_table
 from tb_multiformat.bridge.provider.mean_runs import MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
@@ -94,8 +94,16 @@ class StoreProvider(EventsAndMedia):
         snapshot, most = self._snapshot(), request.get("downsample")
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_scalars(ctx, **request))
-        found = self._for_rows(ctx, request, lambda q: self._scalars.points(snapshot, q, most))
-        return found | self._means.points(snapshot, _query(ctx, request), most)
+        if most == 1 and run_names.IS_TENSORBOARD_2_15:
+            request.pop("downsample")
+            lasts = self.read_last_scalars(ctx, **request)
+            return {run: {tag: [last] for tag, last in lasts[run].items()} for run in lasts}
+
+        def points(query: Query) -> ByRunAndTag:
+            means = self._means.points(snapshot, query, most)
+            return self._scalars.points(snapshot, query, most) | means
+
+        return run_names.under_any_spelling(_query(ctx, request), partial(self._for_rows, points))
 
     def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         """In the runs of the HParams table, a NaN is left out and a step is held to 32 bits.
@@ -105,19 +113,18 @@ class StoreProvider(EventsAndMedia):
         snapshot = self._snapshot()
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_last_scalars(ctx, **request))
-        found = self._for_rows(ctx, request, partial(self._means.lasts, snapshot))
+        answer = partial(self._for_rows, partial(self._means.lasts, snapshot))
+        found = run_names.under_any_spelling(_query(ctx, request), answer)
         spoiled = [n for n, lasts in found.items() if not all(map(_fits_table, lasts.values()))]
         rows = self._hparams(ctx, request["experiment_id"])[0].rows if spoiled else ()
         for name in spoiled:
-            if nearest_row(_canonical(name), rows) is not None:
+            if nearest_row(run_names.canonical(name), rows) is not None:
                 found[name] = _as_cells(found[name])
         return found
 
-    def _for_rows(
-        self, ctx: Any, request: dict[str, Any], answer: Callable[[Query], ByRunAndTag]
-    ) -> ByRunAndTag:
+    def _for_rows(self, answer: Callable[[Query], ByRunAndTag], asked: Query) -> ByRunAndTag:
         """A row that is asked by name for tags that it lacks answers with its only log's."""
-        found, asked = _with_aliases(ctx, request, answer), _query(ctx, request)
+        found = answer(asked)
         if not (asked.runs and asked.tags and (stand_ins := self._stand_ins)):
             return found
         meant = {name: stand_ins[row] for name in asked.runs if (row := as_path(name)) in stand_ins}
@@ -192,22 +199,6 @@ def _listing(table: HparamsTable, names: Iterable[str]) -> ByRunAndTag:
 def _query(ctx: Any, request: dict[str, Any]) -> Query:
     chosen = request.get("run_tag_filter") or provider.RunTagFilter()
     return Query(ctx, request["experiment_id"], chosen.runs, chosen.tags)
-
-
-def _canonical(name: str) -> str:
-    return name.removeprefix("./").replace("/./", "/")
-
-
-def _with_aliases(
-    ctx: Any, request: dict[str, Any], answer: Callable[[Query], ByRunAndTag]
-) -> ByRunAndTag:
-    """The HParams plugin joins a session and a group, so a root's `train` arrives as `./train`."""
-    query = _query(ctx, request)
-    if query.runs is None:
-        return answer(query)
-    meant = {name: _canonical(name) for name in sorted(query.runs)}
-    found = answer(Query(ctx, query.experiment_id, set(meant.values()), query.tags))
-    return {name: found[real] for name, real in meant.items() if real in found}
 
 
 def _fits_table(last: Any) -> bool:

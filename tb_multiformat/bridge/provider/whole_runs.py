@@ -10,6 +10,7 @@ from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.bridge.provider.data_provider import Logdirs, as_entries
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.renaming import RenamingProvider
+from tb_multiformat.bridge.provider.run_names import event_names
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
@@ -39,7 +40,7 @@ def read_whole_runs(
     store = load_once(as_entries(logdir), options, report)
     snapshot, found = store.snapshot, WholeEvents()
     PythonEvents(store, found).reload()
-    events = RenamingProvider(found, lambda: snapshot.event_names)
+    events = RenamingProvider(found, lambda: event_names(snapshot))
     series = Scalars(events).series(snapshot, Query(None, ""))
     native = sessions.hparam_tags_of(events, None, "")
     rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
