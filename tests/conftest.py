@@ -18,3 +18,20 @@ def _isolated_environment(tmp_path_factory):
 def logs(tmp_path):
     (tmp_path / "logs").mkdir()
     return tmp_path / "logs"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped((yield))
+
+
+def _failed_if_skipped(report):
+    """CI installs all that the tests need, so a skip there hides a test that never runs."""
+    if report.skipped and os.environ.get("FAIL_ON_SKIP") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"FAIL_ON_SKIP is set. {report.longrepr[2]}"
+    return report

@@ -11,6 +11,7 @@ from tensorboard.data import grpc_provider
 from tests.bridge.test_beside_events import assert_media
 from tests.support.events import write_events
 from tests.support.logs import COMMAND, append, command, eventually, write
+from tests.support.programs import require
 from tools.board import Board
 
 
@@ -74,6 +75,7 @@ def test_health_errors_and_a_taken_port(logs):
 def test_tls(logs, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "cert.pem"
     subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    require("openssl")
     making = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject]
     subprocess.run([*making, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     with server("--logdir", logs, "--tls-cert", certificate, "--tls-key", key) as address:

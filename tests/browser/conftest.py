@@ -13,6 +13,8 @@ def browser():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        if not (path or os.path.exists(playwright.chromium.executable_path)):
+            pytest.skip("needs Chromium: install it, or set $CHROMIUM")
         yield playwright.chromium.launch(executable_path=path, args=_OFFLINE)
 
 

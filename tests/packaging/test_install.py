@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from tests.support.corpus import faults
-from tests.support.logs import ROOT, TESTDATA
+from tests.support.logs import ROOT, TESTDATA, save, write
+from tests.support.programs import require
 from tools.board import Board
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
@@ -57,6 +58,7 @@ def test_a_wheel_with_the_example_plugin(source, tmp_path, logs):
 
 
 def test_a_git_url(source, tmp_path):
+    require("git")
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "all"]):
         run(*git, *arguments)
@@ -64,10 +66,39 @@ def test_a_git_url(source, tmp_path):
 
 
 def test_installing_upgrades_neither_tensorboard_nor_protobuf(source, tmp_path):
-    pinned = ["tensorboard==2.17.0", "protobuf==4.25.3"]
+    pinned = ["tensorboard==2.15.2", "protobuf==4.25.3"]
     resolved = subprocess.check_output(
         [*UV[:-1], "pip", "compile", "--python-version=3.11", "-"],
         input="\n".join([*pinned, str(source)]),
         text=True,
     )
     assert set(pinned) <= set(resolved.split())
+
+
+@pytest.mark.tensorflow
+def test_installing_beside_tensorflow_changes_no_version_and_serves_logs(source, tmp_path):
+    # TensorBoard 2.15 itself imports pkg_resources, which later setuptools lack.
+    programs = install(tmp_path / "env", "tensorflow==2.15.*", "setuptools<81", "pip")
+
+    def versions():
+        listed = subprocess.check_output([programs / "pip", "freeze", "--all"], text=True)
+        return set(listed.splitlines())
+
+    before = versions()
+    run(programs / "pip", "install", "--quiet", "--no-compile", source)  # uv resolves otherwise.
+    assert before < versions()
+    assert "tensorboard==2.15.2" in before
+    assert_main_job(programs)
+
+    logs = write(tmp_path / "logs", {"run/metrics.csv": "step,loss\n1,0.5\n"})
+    save(logs / "run/more.h5", {"step": [1], "hdf5": [2.0]})
+    save(logs / "run/more.parquet", {"step": [1], "parquet": [3.0]})
+    job = """
+import tensorflow as tf, tb_multiformat
+with tf.summary.create_file_writer("run").as_default():
+    tf.summary.scalar("events", 4.0, step=1)
+    tf.summary.flush()
+print(sorted(tb_multiformat.read_scalars(".").value))
+"""
+    printed = subprocess.check_output([programs / "python", "-c", job], cwd=logs, text=True)
+    assert printed.strip() == "[0.5, 2.0, 3.0, 4.0]"
