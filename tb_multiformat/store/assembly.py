@@ -108,7 +108,7 @@ def _notices(folder: FolderContents, found: Findings) -> list[Notice]:
             continue  # One notice speaks for a whole crowd.
         if source.parsed.runs or log.file not in folder.by_content:
             notices += said
-        else:
+        elif any(stamp and stamp.size for stamp in source.stamps):
             refusals += hedged(log.file, said)
     return notices + abridged(refusals) + found.notices
 

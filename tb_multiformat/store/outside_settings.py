@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from tb_multiformat.layouts.loose_text import stem_of
+from tb_multiformat.model.hparams import without_unset
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
 from tb_multiformat.model.secrets import mask_secrets
 from tb_multiformat.store.logdir import Logdir, full_name
@@ -17,7 +18,7 @@ VARIANT = "variant"
 """The hparam for the words that tell `vit_seed1` from `mlp_seed1`."""
 
 Settings = dict[str, Mapping[str, Hparam]]
-"""By the path of a folder or of a log, less its ending, below the logdir."""
+"""By a run's name, or by the path below the logdir of a folder or of a log less its ending."""
 
 
 @dataclass(frozen=True)
@@ -29,25 +30,45 @@ class _Job:
     """What the files on its path say, less a project's defaults at the top."""
 
 
-def with_outside_settings(runs: dict[str, Run], logdir: Logdir) -> dict[str, Run]:
-    """`runs` are the logdir's own. What a file beside a log says always wins."""
-    runs = dict(runs)
+class OutsideSettings:
+    """Adds them to one logdir's runs. They are found anew only when more than curves change."""
+
+    def __init__(self, logdir: Logdir) -> None:
+        self._logdir = logdir
+        self._known: tuple[object, Settings] = None, {}
+
+    def add_to(self, runs: dict[str, Run], started: Collection[str]) -> dict[str, Run]:
+        """`started` are the folders of the jobs that have logged nothing."""
+        folders = [named.scanned for named in self._logdir.folders.values()]
+        state = folders, started, [(n, run.hparams, bool(run.series)) for n, run in runs.items()]
+        if state != self._known[0]:
+            self._known = state, _hparams_by_run(runs, self._logdir)
+        described = self._known[1].items()
+        return runs | {n: replace(runs.get(n) or Run(n), hparams=each) for n, each in described}
+
+
+def _hparams_by_run(runs: Mapping[str, Run], logdir: Logdir) -> Settings:
+    """All the hparams of each run that gains some. What a file beside a log says always wins."""
     paths = set(_job_paths(runs, logdir))
+    described: Settings = {}
+
+    def hparams_of(path: str) -> Mapping[str, Hparam]:
+        name = full_name(logdir.entry, path)
+        return described.get(name) or (runs[name].hparams if name in runs else {})
 
     def add(found: Settings) -> None:
         for path, hparams in found.items():
-            run = runs.get(name := full_name(logdir.entry, path)) or Run(name)
-            masked = mask_secrets(hparams, logdir.settings.secrets)
-            runs[name] = replace(run, hparams={**masked, **run.hparams})
+            masked = mask_secrets(without_unset(hparams), logdir.settings.secrets)
+            described[full_name(logdir.entry, path)] = {**masked, **hparams_of(path)}
 
     def told(path: str) -> dict[str, Hparam]:
-        names = (full_name(logdir.entry, each) for each in (path, *ancestors(path)) if each)
-        return {k: v for name in names if name in runs for k, v in runs[name].hparams.items()}
+        places = filter(None, (path, *ancestors(path)))
+        return {name: value for each in places for name, value in hparams_of(each).items()}
 
     add(_from_config_folders(paths, logdir))
     spelled = [path for path in paths if any(spelled_name(n).settings for n in path.split("/"))]
     add(_from_names([_Job(path, told(path)) for path in sorted(spelled)]))
-    return runs
+    return described
 
 
 def _job_paths(runs: Mapping[str, Run], logdir: Logdir) -> Iterator[str]:

@@ -11,7 +11,7 @@ from tb_multiformat.store import advice
 from tb_multiformat.store.groups import find_groups
 from tb_multiformat.store.logdir import Logdir, full_name
 from tb_multiformat.store.media.library import MediaLibrary
-from tb_multiformat.store.outside_settings import with_outside_settings
+from tb_multiformat.store.outside_settings import OutsideSettings
 from tb_multiformat.store.resumes import Joiner, find_resumes
 from tb_multiformat.store.rows import settle_rows
 from tb_multiformat.store.scanned_folder import ScannedFolder
@@ -25,6 +25,7 @@ class Relations:
 
     def __init__(self, logdir: Logdir) -> None:
         self._logdir, self._joiner = logdir, Joiner()
+        self._outside = OutsideSettings(logdir)
         self._media = MediaLibrary(logdir)
         self._group_advice: tuple[object, list[Notice]] = None, []
 
@@ -42,10 +43,11 @@ class Relations:
             runs = self._joiner.join(runs, find_resumes(runs, may_join))
         elif advises:
             notices += advice.suggest_joining(find_resumes(_first_few(runs), may_join))
+        started = self._paths(lambda folder: folder.has_started)
         runs = settle_rows(
-            with_outside_settings(runs, logdir),
+            self._outside.add_to(runs, started),
             with_events=self._paths(lambda folder: folder.has_own_events),
-            started=self._paths(lambda folder: folder.has_started),
+            started=started,
         )
         if advises:
             notices += self._advise_on_groups(runs, has_events=bool(with_events))

@@ -73,11 +73,13 @@ def _has_data(run: Run) -> bool:
     return bool(run.series or run.media)
 
 
-def _with_own_events(rows: Container[str], with_events: Iterable[str]) -> set[str | None]:
+def _with_own_events(rows: Container[str], with_events: Collection[str]) -> set[str | None]:
     """A project's defaults are not the row of all the experiments in its `runs` folder."""
     below: dict[str | None, set[str]] = {}
     for path in with_events:
         parent, _, name = path.rpartition("/")
+        if path and parent in with_events and path not in rows:
+            continue  # A part of the run above it.
         is_split = name.lower() in SPLITS and path not in rows
         below.setdefault(nearest_row(path, rows), set()).add(parent if is_split else path)
     return {row for row, paths in below.items() if row in paths or len(paths) == 1}

@@ -19,7 +19,7 @@ from tb_multiformat.formats.base import ReadContext
 from tb_multiformat.formats.csv.format import Delimited
 from tb_multiformat.layouts.folder import Dependencies
 from tb_multiformat.layouts.plain import SETTINGS_SUFFIXES
-from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.hparams import flatten_hparams, spelled_value
 from tb_multiformat.model.notice import Notice, set_in_settings
 from tb_multiformat.model.run import Hparam, Run, SourceInfo
 from tb_multiformat.model.series import Series
@@ -32,11 +32,11 @@ from tb_multiformat.tables.setting_names import (
     job_of,
     names_a_setting,
 )
-from tb_multiformat.tables.vocabulary import SETTINGS_FILE, split_name
+from tb_multiformat.tables.vocabulary import SETTINGS_FILE, is_unnamed, split_name
 
 _OTHER_TOOLS = (SETTINGS_FILE, "pyproject.toml", "dvc.yaml", "package.json", "environment.yml")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-_NAMED_NUMBER = re.compile(r"\s*([^:=]+?)\s*[:=]\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*")
+_NAMED_NUMBER = re.compile(r"\s*([^:=]+?)\s*[:=]\s*([-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf))\s*")
 _MOST_BYTES = 64 << 10
 _MOST_FILES = 12
 _MOST_VALUES = 1000
@@ -50,6 +50,8 @@ class _SideFile:
     scores: Mapping[str, float] = field(default_factory=dict)
     settings: Mapping[str, Hparam] = field(default_factory=dict)
     modified: float = 0.0
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """Scores whose text has digits, but is no number."""
 
 
 @dataclass
@@ -109,6 +111,10 @@ class SideFiles:
     def _add(self, found: Findings, name: str, runs: list[str]) -> None:
         file, path = self._read(name), f"{self._path}/{name}"
         found.used.add(path)
+        for tag, text in file.unread.items():
+            cause, fields = f"skipped {tag!r}, which is not a number", {"column": tag}
+            notice = Notice(cause, path=path, example=text, kind="bad-cell", fields=fields)
+            found.notices.append(notice)
         found.settings += [Run(run, hparams=file.settings) for run in runs if file.settings]
         series = {
             tag: Series(np.zeros(1, np.int64), np.array([value]), file.modified, fills_only=True)
@@ -151,14 +157,21 @@ def _parse(data: bytes, suffix: str) -> Any:
     if all(named := [*map(_NAMED_NUMBER.fullmatch, lines)]):
         return {each[1]: float(each[2]) for each in named if each}
     [table] = Delimited().read(io.BytesIO(data + b"\n"), ReadContext())
-    numbers = {n: c.numbers for n, c in table.columns.items() if n and table.rows == 1}
-    return {name: each.item() for name, each in numbers.items() if np.isfinite(each).all()}
+    filled = table.without_empty_columns().columns if table.rows == 1 else {}
+    return {
+        name: column.numbers.item() if column.number_mask.all() else column.words[0]
+        for name, column in filled.items()
+        if not is_unnamed(name)
+    }
 
 
 def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
     if not isinstance(document, dict) or len(flat := flatten_hparams(document)) > _MOST_VALUES:
         return _SideFile()
-    leaves = flatten_record(document)
+    leaves = {
+        key: spelled_value(value) if isinstance(value, str) else value
+        for key, value in flatten_record(document).items()
+    }
     is_setting = {
         key: key.partition("/")[0].lower() in SETTINGS_WORDS
         or (names_a_setting(key) and not names_a_score(key))
@@ -177,7 +190,9 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
     if len(scores) > _MOST_SCORES:
         return _SideFile()
     settings = {key.replace("/", "."): value for key, value in leaves.items() if is_setting[key]}
-    return _SideFile(scores, flatten_hparams(settings), modified)
+    texts = {key: value for key, value in leaves.items() if isinstance(value, str)}
+    unread = {k: text for k, text in texts.items() if names_a_score(k) and re.search(r"\d", text)}
+    return _SideFile(scores, flatten_hparams(settings), modified, unread)
 
 
 def _looks_like_settings(name: str, file: _SideFile) -> bool:

@@ -35,7 +35,8 @@ def logdir(tmp_path_factory):
     logs = write(tmp_path_factory.mktemp("jobs"), JOBS)
     curve = {"step": [1], "val_loss": [0.25]}
     write_events(logs / "nested/version_0", curve, {"k": 7, "password": "s3cr3t"})
-    write_events(logs / "events", curve)
+    write_events(logs / "events/tb", curve)
+    write_events(logs / "events/tb/1700000000.5", hparams={"added": 1})
     write_events(logs / "both", {"step": [1], "loss": [9]})
     return logs
 
@@ -46,6 +47,7 @@ def board(logdir):
         board.expect(lambda: len(board.tags()), 7)
         board.expect(lambda: board.series("both", "loss"), [(1, 9)])
         board.expect(lambda: board.sessions().get("nested", {}).get("hparams", {}).get("k"), 7)
+        board.expect(lambda: board.sessions()["events"]["hparams"].get("added"), 1)
         yield board
 
 
@@ -60,7 +62,12 @@ def test_an_only_log_keeps_its_run_and_draws_in_the_table(board):
     request = {"sessionName": "only", "metricName": {"tag": "val_loss"}}
     evals = board.get("/data/plugin/hparams/metric_evals", json.dumps(request).encode())
     assert [point[1:] for point in evals] == [[1, 0.5], [2, 0.75]]
-    assert sorted(board.chart("val_loss")) == ["events", "huge", "nested/version_0", "only/curves"]
+    assert sorted(board.chart("val_loss")) == [
+        "events/tb",
+        "huge",
+        "nested/version_0",
+        "only/curves",
+    ]
 
 
 def test_unset_values_leave_a_column_numeric(board):

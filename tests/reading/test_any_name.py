@@ -15,6 +15,7 @@ PROJECT = {
     "Makefile": "EPOCHS = 10\nall:\n\tpython fit.py $(EPOCHS)\n",
     "classes.txt": "cat\ndog\n",
     "empty.txt": "",
+    "app.log": "",
     "a.out": b"\x7fELF\2\1\1\0\0\0" + bytes(range(256)),
     "libm.so.6": b"\x7fELF\2\1\1\0\0\0" + bytes(range(256)),
 }

@@ -231,3 +231,9 @@ def test_a_server_s_config_and_log_are_no_job(logs):
 def test_scores_beside_event_files_cannot_lose_their_tags(logs):
     found = read(write(logs, {EVENTS: "", "test_results.json": '{"loss": 0.5}'}))
     assert points(found) == {".": {"final/loss": [(0, 0.5)]}}
+
+
+def test_a_final_score_that_is_nan_is_kept_and_a_garbled_one_is_named(logs):
+    found = read(write(logs, {"log.csv": LOG, "test.csv": "loss,f1,acc\nnan,0.5,about 0.9\n"}))
+    assert points(found) == {".": {**CURVE, "final/loss": [(2, "nan")], "f1": [(2, 0.5)]}}
+    assert [(n.kind, n.fields["column"]) for n in found.notices] == [("bad-cell", "acc")]

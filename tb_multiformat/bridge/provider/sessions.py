@@ -126,13 +126,15 @@ def sessions_of(
 
 
 def _fold_into_jobs(sessions: dict[str, Session], logged: Mapping[str, Run]) -> None:
-    """A logger's own session in a tracker's job is part of that job's row, as in `store.rows`."""
+    """A logger's own session, as `add_hparams` writes in a subfolder, is part of its job's row."""
     rows = {as_path(name): name for name in logged}
     inner: dict[str, list[str]] = {}
     for name in sorted(sessions.keys() - logged.keys()):
-        if (above := nearest_row(name, rows)) is not None and logged[rows[above]].id:
+        if (above := nearest_row(name, rows)) is not None:
             inner.setdefault(rows[above], []).append(name)
     for job, names in inner.items():
+        if len(names) > 1 and not logged[job].id:
+            continue  # A project's folder, with experiments below it.
         own = sessions.get(job, Session())
         if (hparams := united(sessions[name].hparams for name in names)) is not None:
             for name in names:
