@@ -19,6 +19,7 @@ from tb_multiformat.tables.vocabulary import (
 )
 
 _SCORES = METRICS | LOWER_IS_BETTER | HIGHER_IS_BETTER | {"score", "fitness", "cost"}
+_EVERYDAY_WORDS = frozenset({"score", "cost", "error", "err", "return", "map", "dice"})
 _SETTING = re.compile(
     r"(?i)(?<![a-z])(weight|scale|coeff?|factor|lambda|threshold|clip|type|fn|matrix|mask)s?$"
 )
@@ -38,6 +39,11 @@ def _score_words(name: str) -> frozenset[str]:
 
 def names_a_score(name: str) -> bool:
     return bool(_score_words(name)) and not _SETTING.search(name)
+
+
+def surely_names_a_score(name: str) -> bool:
+    """Games have scores and maps too, and businesses have costs and returns."""
+    return names_a_score(name) and not _score_words(name) <= _EVERYDAY_WORDS
 
 
 def only_resembles_a_score(name: str) -> bool:

@@ -16,12 +16,13 @@ from tb_multiformat.tables import counters
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.counters import Counter
 from tb_multiformat.tables.labels import long_columns, split_column
-from tb_multiformat.tables.scores import has_trend, levels_off, names_a_score
+from tb_multiformat.tables.scores import has_trend, levels_off, names_a_score, surely_names_a_score
 from tb_multiformat.tables.sweeps import names_each_row, plan_trials
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
     LOG_WORDS,
     PREDICTION_COLUMNS,
+    REPORT_WORDS,
     SPLITS,
     counter_of,
     hints_at_counter,
@@ -30,7 +31,7 @@ from tb_multiformat.tables.vocabulary import (
     words_of,
 )
 
-_FEW_WORDS = 10
+_FEW_WORDS, _FEW_CURVES, _FEW_ROWS = 10, 2, 8
 HEAD_ROWS = 1000
 _WIDEST_RECORD, _LEAST_SHARE_OF_SCORES = 300, 0.1
 _ROWS_A_STEP_OF_PREDICTIONS = 3
@@ -71,13 +72,16 @@ def screen_unnamed(columns: Sequence[Column], options: ReadOptions) -> None:
         raise NotALogError("it holds only one row")
     if len(curves) > LONGEST_VECTOR + 1:
         raise NotALogError(f"it has {len(curves)} columns and names none, as a matrix does")
-    if not names_a_score(name := options.tag or options.stem) and "history" not in words_of(name):
-        check_name_suits_unnamed(options)
-        values = [each for each in curves if not _counts(each)]
-        if not any(map(has_trend, values)):
-            raise NotALogError("it names no columns, and its values follow no trend")
-        if not (options.trusted or _names_a_log(name) or all(map(levels_off, values))):
-            raise NotALogError("it names no columns, and its values do not run as a score's do")
+    name, values = options.tag or options.stem, [each for each in curves if not _counts(each)]
+    if surely_names_a_score(name) or (len(values) == 1 and "history" in words_of(name)):
+        return
+    check_name_suits_unnamed(options)
+    if not any(map(has_trend, values)):
+        raise NotALogError("it names no columns, and its values follow no trend")
+    is_named = options.trusted or names_a_score(name) or _names_a_log(name)
+    learning = [*map(levels_off, values)]
+    if not (all(learning) or (is_named and (len(values) <= _FEW_CURVES or any(learning)))):
+        raise NotALogError("it names no columns, and its values do not run as a score's do")
 
 
 def check_name_suits_unnamed(options: ReadOptions) -> None:
@@ -115,7 +119,7 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
     if counter and not hints_at_counter(counter.name) and not _starts_early(head, counter.name):
         counter = None
     if options.conventional:
-        if not counter and _is_diary(head):
+        if not counter and _is_diary(head, options.stem):
             raise NotALogError("it has days or descriptions, but no step and no score")
         return
     if head.rows < 2:
@@ -124,7 +128,9 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
     is_counted = bool(counter and hints_at_counter(counter.name))
     if not is_counted and names_each_row(head, first := next(iter(head.columns))):
         raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
-    if has_metric:
+    if not is_counted and words_of(options.stem) & REPORT_WORDS and not _names_a_log(options.stem):
+        raise NotALogError("it has no step, and is named as a report")
+    if has_metric and (counter or _has_sure_metric(head)):
         return
     values = head.without([*(counter.columns if counter else ()), INDEX])
     if predicts or not _shows_training(values, options.stem, counter, is_counted=is_counted):
@@ -133,19 +139,31 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
         raise NotALogError("it has no step column and no column named like a metric")
 
 
+def _has_sure_metric(head: Table) -> bool:
+    """Shares have returns and measurements have errors too, but those follow no trend."""
+    columns = {join(head.prefix, name): column for name, column in head.columns.items()}
+    return any(
+        surely_names_a_score(name) or head.rows < _FEW_ROWS or has_trend(column.values)
+        for name, column in columns.items()
+        if is_metric(name)
+    )
+
+
 def _starts_early(head: Table, name: str) -> bool:
     """A job counts from about zero. Years and serial numbers do not."""
     numbers = head.columns[name].only_numbers().values
     return bool(numbers[0] <= np.abs(np.diff(numbers)).max())
 
 
-def _is_diary(head: Table) -> bool:
+def _is_diary(head: Table, stem: str) -> bool:
     """A history of the weather or of sales bears a log's name too."""
     if head.rows < 2 or any(_may_name_a_score(head.prefix, name) for name in head.columns):
         return False
     others = head.without([split_column(head) or "", *long_columns(head)])
-    has_days = any(plain(n) == "date" and c.balance < 0 for n, c in others.columns.items())
-    return has_days or any(len(column.words) > 1 for column in _labels(others))
+    text = [name for name, column in others.columns.items() if column.balance < 0]
+    if "date" in map(plain, text) or (text and stem.lower() == "history"):
+        return True
+    return any(len(column.words) > 1 for column in _labels(others))
 
 
 def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_counted: bool) -> bool:

@@ -49,6 +49,7 @@ SETTING_WORDS = _words(
 )
 SCHEDULED_WORDS = _words("lr learning momentum gamma alpha beta lambda epsilon temperature")
 """Settings that a job may also change as it goes."""
+REPORT_WORDS = _words("summary report analysis comparison prediction")
 LOG_WORDS = _words("log history curve progress metric stat train training val valid validation")
 
 UNITS = _words("s sec secs seconds ms us min tokens samples images examples frames mb gb flops")

@@ -200,6 +200,8 @@ NO_LOGS = {
     "cars.csv": {"model": ["Ax", "Bo", "Cy"], "price": [9, 12, 30], "score": [3, 5, 4]},
     "history.csv": {"degrees": [29, 30, 27], "sky": ["Sunny", "Cloudy", "Sunny"]},
     "sea.csv": {"yr": range(1950, 1958), "level": LOSS},
+    "bin_summary.csv": {"group": range(8), "count": [9] * 8, "loss_mean": LOSS},
+    "shares.csv": {"price": LOSS, "return": [0.1, -0.2, 0.3, -0.1, 0.2, -0.3, 0.15, -0.25]},
     "reviews.csv": {"length": [40, 12, 77, 30, 9], "score": [5, 1, 4, 4, 2]},
 }
 
@@ -287,7 +289,17 @@ def test_a_comma_that_may_mark_decimals(logs):
     assert points(found) == {"loss": {"loss": [(0, 0.75), (1, 0.5)]}}
 
 
-@pytest.mark.parametrize(("name", "shape"), [("a.csv", (30, 2)), ("loss.csv", (40, 40))])
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("a.csv", (30, 2)),
+        ("loss.csv", (40, 40)),
+        ("map.csv", (10, 10)),
+        ("scores.csv", (30, 1)),
+        ("history.csv", (30, 5)),
+        ("7e43f1b3bb28d35f.csv", (30, 5)),
+    ],
+)
 def test_unnamed_numbers_are_no_log(logs, name, shape):
     np.savetxt(logs / name, np.random.default_rng(0).random(shape), delimiter=",")
     found = read(logs)
