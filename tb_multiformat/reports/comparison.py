@@ -91,7 +91,7 @@ def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:
         key: each.tolist() for key, each in columns.items() if each.nunique(dropna=False) > 1
     }
     jobs = [
-        Job(run, "", {k: each[at] for k, each in varying.items() if pd.notna(each[at])}, (run,))
+        Job(run, "", {k: each[at] for k, each in varying.items() if pd.notna(each[at])})
         for at, run in enumerate(table[name])
     ]
     settings = apart_from_names(jobs)

@@ -24,6 +24,15 @@ _TIME = re.compile(
 )
 _TIME_WORDS = frozenset("time timestamp date datetime start started created now".split())
 _SEED_WORDS = frozenset({"seed", "rng"})
+_NAMES_A_RUN = re.compile(
+    r"""(?<![a-z])(run|exp|experiment|job|trial|version|label|tag|comment|wandb|out|output|save|log
+        |logger|result|checkpoint|ckpt)s?([\W_]?(name|id|uid|uuid|path|file|prefix|root))?$
+    | ^((args|config|train|trainer)[\W_])?(name|id|uid|uuid|path|prefix)$
+    | (?<!data)(?<!data[\W_])(?<!dataset[\W_])(dir|directory|folder)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""`run_name` repeats its folder's name, whereas the folder `vit` is named after its `model`."""
+_DRAWN_ID = re.compile(r"[a-f\d]{32}")
 _FEWEST_FOR_NO_COINCIDENCE = 3
 
 
@@ -33,7 +42,7 @@ class Job(NamedTuple):
     name: str
     id: str
     hparams: Mapping[str, Hparam]
-    seeds: tuple[str, ...]
+    seeds: tuple[str, ...] = ()
     """What is known to differ between the repeats of one setting."""
 
 
@@ -41,6 +50,8 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
     """Each job's hparams, less those that repeat who it is. In a text, that part becomes `*`."""
     uses = Counter(part for job in jobs for part in set(job.name.split("/")))
     own_names = [_own_names(job, uses) for job in jobs]
+    # A tracker's id is nobody's choice, whichever setting holds it.
+    ids = [[job.id, job.id[:8]] if _DRAWN_ID.fullmatch(job.id) else [] for job in jobs]
     chosen = [{key: _comparable(value) for key, value in job.hparams.items()} for job in jobs]
     holders: dict[str, list[int]] = {}
     for at, job in enumerate(jobs):
@@ -50,7 +61,9 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
         values = [chosen[at][key] for at in places]
         if len(set(values)) == 1:
             continue
-        seeds, names = [jobs[at].seeds for at in places], [own_names[at] for at in places]
+        seeds = [jobs[at].seeds for at in places]
+        known = own_names if _NAMES_A_RUN.search(key) else ids
+        names = [known[at] for at in places]
         if _is_start_time(key, values) or _is_repeated_number(key, values, seeds, names):
             for at in places:
                 del chosen[at][key]
@@ -63,7 +76,9 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
 
 
 def apart_from_names(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
-    """As `chosen_settings` for jobs whose `seeds` are their names. A real seed stays a setting."""
+    """As `chosen_settings` where any job may repeat any other. A real seed stays a setting."""
+    # Each gets a seed of its own, which no text can hold.
+    jobs = [job._replace(seeds=(f"\0{at}",)) for at, job in enumerate(jobs)]
     return [
         settings | {key: value for key, value in job.hparams.items() if _is_seed(key)}
         for job, settings in zip(jobs, chosen_settings(jobs), strict=True)

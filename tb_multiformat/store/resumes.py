@@ -80,7 +80,7 @@ def _with_equal_hparams(parts: Mapping[str, Part]) -> list[list[Part]]:
             for key, value in run.hparams.items()
             if not _says_where_to_resume(key, value)
         }
-        jobs.append(Job(path, part.get("", Run()).id, hparams, (path,)))
+        jobs.append(Job(path, part.get("", Run()).id, hparams))
     alike: dict[object, list[Part]] = {}
     for part, settings in zip(parts.values(), apart_from_names(jobs), strict=True):
         alike.setdefault(frozenset(settings.items()), []).append(part)

@@ -7,6 +7,7 @@ import pytest
 
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.groups import find_groups
+from tb_multiformat.store.repeats import Job, apart_from_names
 from tests.support.events import write_events
 from tests.support.logs import append, csv_text, points, read, store_of, write
 
@@ -25,6 +26,7 @@ def members(runs):
         lambda n, rate, seed: {"output_dir": f"/out/layers{rate}_seed{seed}"},
         lambda n, rate, seed: {"output_dir": f"out/{rate}/{seed:03}/"},
         lambda n, rate, seed: {"run_name": ANIMALS[n], "log": f"logs/{ANIMALS[n]}.txt"},
+        lambda n, rate, seed: {"model_dir": f"/m/{ANIMALS[n]}", "wandb.name": ANIMALS[n]},
         lambda n, rate, seed: {"logging_dir": f"runs/Mar0{n + 1}_10-1{n}-59_node"},
         lambda n, rate, seed: {"name": f"CartPole-v1__ppo__{seed}__{1700000000 + n}"},
         lambda n, rate, seed: {"started": f"2024-03-01 10:00:0{n // 2}"},
@@ -59,6 +61,17 @@ def test_a_real_difference_does_split(setting):
 
 def test_a_random_search_has_no_groups():
     assert members({f"lr{n}_s{n + 5}": {"lr": n, "seed": n + 5} for n in range(5)}) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "values"),
+    [("model", ["vit", "cnn", "mlp"]), ("model.name", ["vit", "cnn"]), ("output_dim", [2, 4, 8])],
+)
+def test_a_setting_that_the_folders_are_named_after_is_a_real_difference(key, values):
+    runs = {str(value): {key: value, "seed": 40 + n} for n, value in enumerate(values)}
+    assert members(runs) == []
+    jobs = [Job(name, "", hparams) for name, hparams in runs.items()]
+    assert apart_from_names(jobs) == list(runs.values())
 
 
 def test_a_seed_in_the_name_will_do():
