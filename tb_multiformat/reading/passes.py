@@ -106,7 +106,7 @@ class Showing:
         self._time_shift = modified - (cursor.latest_time or 0.0) if ends_then else 0.0
         self._replaced = self._overwritten = self._passes = 0
 
-    def runs_of(self, sub_run: Passes) -> list[Run]:
+    def runs_of(self, sub_run: Passes, name: str) -> list[Run]:
         """The last pass is the run. Earlier ones lie below it, unless they only repeat it."""
         every_pass = []
         for tracks in (*sub_run.earlier, sub_run.current):
@@ -122,8 +122,8 @@ class Showing:
         own = sub_run.description
         hparams = self._constants(last, sub_run) | dict(own.hparams)
         return [
-            Run(own.name, last, hparams, own.status),
-            *(Run(join(own.name, f"pass={n}"), series) for n, series in enumerate(kept, 1)),
+            Run(name, last, hparams, own.status),
+            *(Run(join(name, f"pass={n}"), series) for n, series in enumerate(kept, 1)),
         ]
 
     def _superseded(self, tracks: Tracks) -> list[dict[str, Series]]:

@@ -93,7 +93,8 @@ def check_name_suits_unnamed(options: ReadOptions) -> None:
 
 def _names_a_log(stem: str) -> bool:
     """`train.csv` is as often a data set, so a split's name alone says nothing."""
-    return bool((words_of(stem) & LOG_WORDS) - SPLITS)
+    words = words_of(stem) & LOG_WORDS
+    return bool(words - SPLITS) and words != {"stat"}  # Such as a data set's `norm_stats`.
 
 
 def _counts(numbers: Floats) -> bool:
@@ -180,7 +181,8 @@ def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_cou
         return bool(numeric) and (bool(scored) or is_named or learns)
     is_plain = len(numeric) == len(values.columns) and len(numeric) <= LONGEST_VECTOR
     if counter:
-        return is_plain and (learns or any(map(has_trend, scored)))
+        is_whole_file = not values.prefix  # One of many tables may level off by chance.
+        return is_plain and ((learns and is_whole_file) or any(map(has_trend, scored)))
     if names_a_score(stem) and numeric and SPLITS.issuperset(map(plain, numeric)):
         return is_plain
     all_scores = len(scored) == len(numeric) or _names_a_log(stem)

@@ -305,3 +305,9 @@ def test_unnamed_numbers_are_no_log(logs, name, shape):
     found = read(logs)
     assert not found.runs
     assert kinds(found) == {"not-a-log"}
+
+
+@pytest.mark.parametrize("columns", [{"lr": [1, 1]}, {"step": [1, 1]}], ids=["trials", "labels"])
+def test_a_secret_names_no_run(logs, columns):
+    found = read_one(logs, {**columns, "api_key": ["hunter2", "tiger9"], "loss": LOSS[:2]})
+    assert list(points(found)) == ["api_key=*** (1)", "api_key=*** (2)"]
