@@ -92,7 +92,7 @@ class Cache:
                 for key in list(self._unwritten):
                     self._write(key, *self._unwritten.pop(key))
                 if prunes:
-                    self._prune(self.cap_bytes)
+                    self.prune()
             except OSError:  # Unwritable or full: the next start parses again.
                 self._unwritten.clear()
 
@@ -117,6 +117,14 @@ class Cache:
                 with contextlib.suppress(FileNotFoundError):
                     if entry.name.endswith(_SUFFIX):
                         yield entry.path, entry.stat(follow_symlinks=False)
+
+    def check_writable(self) -> None:
+        """Raises OSError, where `flush` would give up in silence."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=self.folder).close()
+
+    def prune(self) -> None:
+        self._prune(self.cap_bytes)
 
     def clear(self) -> None:
         self._prune(0)
