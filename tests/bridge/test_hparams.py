@@ -133,7 +133,8 @@ def test_seeds_are_grouped_once_the_settings_say_so(logs):
 
         def groups():
             found = board.session_groups().get("sessionGroups", [])
-            return [(len(g["sessions"]), g["metricValues"][0]["value"]) for g in found]
+            firsts = ((g, first) for g in found for first in g["metricValues"][:1])
+            return [(len(group["sessions"]), first["value"]) for group, first in firsts]
 
         board.expect(groups, [(1, 1), (1, 2), (1, 1)])
         write(logs, {"tb-multiformat.toml": 'group_over = ["seed"]'})
