@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_multiformat.console import headers, prefixes, shapes
+from tb_multiformat.console.places import with_digits
 from tb_multiformat.console.progress import Progress
 from tb_multiformat.console.shapes import Meaning, Shape
 from tb_multiformat.console.skeletons import Lines, Span
@@ -17,6 +18,7 @@ from tb_multiformat.model.column import Column
 from tb_multiformat.model.series import Floats, Ints, Mask
 from tb_multiformat.model.table import Table
 from tb_multiformat.tables.grouping import rows_by_code
+from tb_multiformat.tables.vocabulary import TIMESTAMPS, plain
 
 STEP, EPOCH, TIME = "step", "(epoch)", "wall_time"
 """The columns that the tables have beside their values."""
@@ -50,6 +52,11 @@ def decode_block(block: bytes, dialect: ConsoleDialect) -> tuple[list[Table], Co
     return decoder.tables(), after
 
 
+def are_times(values: Floats) -> Mask:
+    """Which are seconds since 1970, and no durations."""
+    return (values > 1e9) & (values < 1e10)
+
+
 class _Decoder:
     """Reads the numbers of each shape in bulk, and then walks the lines to place them."""
 
@@ -61,7 +68,7 @@ class _Decoder:
         # One cell for each line.
         self._meaning_at = np.zeros(lines.count, np.int64)
         self._stream_at = np.full(lines.count, -1)
-        self._epochs, self._steps, self._times, self._sums = np.full((4, lines.count), np.nan)
+        self._epochs, self._steps, self._times, self._scores = np.full((4, lines.count), np.nan)
         self._positions = np.zeros(lines.count)
 
     def tables(self) -> list[Table]:
@@ -111,7 +118,7 @@ class _Decoder:
             yield shape, rows
             return
         for digits, alike in self._lines.by_digits(rows, shape.spelled):
-            yield shapes.learn(shapes.with_digits(skeleton, digits), self._dialect.step_name), alike
+            yield shapes.learn(with_digits(skeleton, digits), self._dialect.step_name), alike
 
     def _read_numbers(self, shape: Shape, rows: Ints) -> None:
         clock = {name: Span(run, run) for name, run in shape.clock.runs} if shape.clock else {}
@@ -133,7 +140,11 @@ class _Decoder:
                 name: numbers[source] if isinstance(source, Span) else np.full(len(rows), source)
                 for name, source in shape.values
             }
-            self._sums[rows] = columns[shape.meaning.topic.name]
+            self._scores[rows] = columns[shape.meaning.topic.name]
+            for name, values in columns.items():
+                if plain(name) in TIMESTAMPS:
+                    is_time = are_times(values)
+                    self._times[rows[is_time]] = values[is_time]
             self._values.append(_Values(rows, columns))
 
     def _walk(self) -> None:
@@ -146,7 +157,7 @@ class _Decoder:
         row = 0
         while row < lines.count:
             meaning = meanings[codes.item(row)]
-            numbers = epochs.item(row), steps.item(row), self._sums.item(row)
+            numbers = epochs.item(row), steps.item(row), self._scores.item(row)
             if stream := progress.take(meaning, *numbers, lines, row):
                 self._stream_at[row], self._positions[row] = stream.number, stream.position
                 self._epochs[row] = stream.epochs.last

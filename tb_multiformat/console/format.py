@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from tb_multiformat.console import headers, naming, shapes, words
 from tb_multiformat.console.blocks import STEP, ConsoleDialect, decode_block
+from tb_multiformat.console.places import DIGITS
 from tb_multiformat.console.progress import Progress
 from tb_multiformat.console.terminal import visible
 from tb_multiformat.formats import text
@@ -27,7 +28,10 @@ LOOK_BYTES = 1 << 20
 
 _LINES_LOOKED_AT = 3000
 _LINES_OF_EVIDENCE = 20
-_LONGEST_LINE = 4000
+_LONGEST_LINE = 8000
+_LETTERS_ALIKE = 40
+_REPEATS_LOOKED_AT = (2, 3, 10, 30, 100, 300, 1000)
+_NOT_WORDING = re.compile(r"0[eE]|\b(?:nan|inf)\b|[\W\d_]+?")
 _JSON = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:\{\s*\"|\[\s*[\[{]\s*[\"\[{0-9.,\s-]*[\"\]]|[{\[]\s*\n)"
 )
@@ -101,40 +105,37 @@ def _is_json(head: bytes, suffix: str) -> bool:
 
 
 def _telling_lines(start: bytes) -> Iterator[str]:
-    """The skeletons of the lines that have a telling word, and a number or other such words."""
-    seen = visible(start).decode("utf-8", "replace")
-    has_numbers = (line for line in seen.split("\n") if len(line) < _LONGEST_LINE)
-    for line in has_numbers:
-        if words.HINT.search(line.lower()) and (
-            shapes.DIGITS.search(line) or headers.headers_in(line)
-        ):
-            yield shapes.DIGITS.sub("0", line)
+    """The skeletons of the lines that have a telling word beside a number, or are a header."""
+    for line in visible(start).decode("utf-8", "replace").split("\n"):
+        has_digits = len(line) < _LONGEST_LINE and DIGITS.search(line)
+        if words.HINT.search(line.lower()) if has_digits else headers.headers_in(line):
+            yield DIGITS.sub("0", line)
 
 
 def _recurs(start: bytes) -> bool:
-    """Whether two lines report the same score or counted value, or a table has such columns."""
-    topics: Counter[shapes.Topic] = Counter()
+    """Whether a score or a counted value comes again in the same words, or heads a column."""
+    wordings: Counter[str] = Counter()
     for skeleton in islice(_telling_lines(start), _LINES_LOOKED_AT):
-        meaning = shapes.learn(skeleton).meaning
-        topic = meaning.topic
-        if meaning.has_score or (topic.name and (topic.has_epoch or topic.step)):
-            topics[topic] += 1
-        if topics[topic] > 1 or headers.headers_in(skeleton):
+        wording = _NOT_WORDING.sub("", skeleton)[:_LETTERS_ALIKE]
+        wordings[wording] += 1
+        if wordings[wording] in _REPEATS_LOOKED_AT:  # This spares learning each line of a book.
+            meaning = shapes.learn(skeleton).meaning
+            if meaning.has_score or (meaning.topic.name and meaning.topic.is_counted):
+                return True
+        if headers.headers_in(skeleton):
             return True
     return False
 
 
 def _names_its_numbers(head: bytes) -> bool:
     """`epoch: 1, loss: 0.5` has commas too, but the rows of a table do not repeat the names."""
-    lines = [*islice(_telling_lines(head), _LINES_OF_EVIDENCE)]
-    meanings = [shapes.learn(line).meaning for line in lines]
-    first = head.partition(b"\n")[0].decode("utf-8", "replace")
-    has_header = not shapes.learn(shapes.DIGITS.sub("0", first)).values and "," in first
-    return sum(m.has_score and m.is_assigned for m in meanings) > 1 or (
-        not has_header
-        and sum(
-            bool(m.topic.name) and (m.has_score or m.topic.has_epoch or bool(m.split))
-            for m in meanings
-        )
-        > 1
-    )
+    first = head.partition(b"\n")[0][:_LONGEST_LINE].decode("utf-8", "replace")
+    has_header = "," in first and not shapes.learn(DIGITS.sub("0", first)).values
+    named = 0
+    for skeleton in islice(_telling_lines(head), _LINES_OF_EVIDENCE):
+        meaning = shapes.learn(skeleton).meaning
+        if has_header:  # Then `3,loss,0.5` is a row.
+            named += meaning.has_score and meaning.is_assigned
+        elif meaning.topic.name:
+            named += meaning.has_score or meaning.topic.has_epoch or bool(meaning.split)
+    return named > 1

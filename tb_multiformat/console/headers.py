@@ -6,7 +6,8 @@ import re
 from functools import lru_cache
 
 from tb_multiformat.console import prefixes, tokens, words
-from tb_multiformat.console.shapes import Meaning, Places, Shape, Source, Topic, distinct
+from tb_multiformat.console.places import Places, Source
+from tb_multiformat.console.shapes import Meaning, Shape, Topic, distinct
 from tb_multiformat.console.skeletons import Span
 
 _CELL = re.compile(r"[^\s|│┃,]+")
@@ -14,7 +15,9 @@ _NUMBER_CELL = re.compile(rf"({tokens.NUMBER})(?:/[0-9]+)?(?:%|[A-Za-z]{{1,3}})?
 _NAME_CELL = re.compile(r"[^\W\d][^:=]{0,40}")
 _COLUMN_GAPS = (r"[|│┃]", r"\t| {2}", r"[\s|│┃,]")
 _BAR = re.compile(r":? {0,9}(?<![0-9])[0-9]{1,9}%\s?[|━─╸]")
+_PROSE = re.compile(r"[a-z] (?:the|of|and|is|to|in|a) [a-z]")
 _MOST_COLUMNS = 100
+_LONGEST_HEADER = 1500
 
 
 def _table_part(line: str) -> str:
@@ -23,11 +26,12 @@ def _table_part(line: str) -> str:
     return line[: bar.start()] if (bar := _BAR.search(line)) else line
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def headers_in(line: str) -> tuple[tuple[str, ...], ...]:
     """Each way in which the line is a header, as names may hold spaces."""
     found = []
-    if words.HINT.search(line.lower()) or "mAP" in line:
+    is_possible = len(line) < _LONGEST_HEADER and not _PROSE.search(line)
+    if is_possible and (words.HINT.search(line.lower()) or "mAP" in line):
         line = _table_part(line)
         for gap in _COLUMN_GAPS:
             names = tuple(filter(None, (name.strip(" \t|") for name in re.split(gap, line))))

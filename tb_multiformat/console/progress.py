@@ -4,111 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from tb_multiformat.console import endings, prefixes, settings
-from tb_multiformat.console.shapes import Meaning, Topic
+from tb_multiformat.console.shapes import Meaning
 from tb_multiformat.console.skeletons import Lines
+from tb_multiformat.console.streams import Count, Key, Launch, Stream
 
 MOST_STREAMS = 4000
 _MOST_SETTINGS = 2000
 _SETTINGS_OF_A_LAUNCH = 2
 """When this many of a launch's settings are printed again, the job has been started again."""
 _HELD_OUT = ("val", "test")
-
-
-class Key(NamedTuple):
-    """What tells one stream from another."""
-
-    launch: int
-    label: str
-    split: str
-    """From a heading above it. One in the line itself is a part of its names."""
-    topic: Topic
-
-
-@dataclass
-class Count:
-    """How a counter has gone. NaN stands for none yet, and compares false with anything."""
-
-    least: float = math.nan
-    last: float = math.nan
-
-    def starts_over(self, value: float) -> bool:
-        return value <= self.least < self.last
-
-    def add(self, value: float) -> None:
-        self.last = value
-        if not self.least <= value:
-            self.least = value
-
-
-@dataclass
-class Stream:
-    """The lines of one topic in one job, which become one table."""
-
-    number: int
-    meaning: Meaning
-    line: int
-    """Where it starts; `sample` is that line."""
-    sample: str
-    rows: int = 0
-    epochs: Count = field(default_factory=Count)
-    steps: Count = field(default_factory=Count)
-    """As printed."""
-    position: float = -1.0
-    """The step of its latest row in the chart."""
-    offset: float = 0.0
-    """What is added to a step that starts over each epoch."""
-    offsets: dict[float, float] = field(default_factory=dict)
-    """For each epoch, so that one that a resumed job repeats gets its old steps."""
-    checksum: float = math.nan
-    is_counted: bool = False
-    """It has had a counter, of its own or from a line above."""
-
-    def advance(self, epoch: float, step: float, *, laps: bool) -> float:
-        """For a line with a step of its own. `laps`: the step may start over within an epoch."""
-        is_new_epoch = epoch != self.epochs.last and not math.isnan(epoch)
-        if epoch < self.epochs.last and epoch in self.offsets:
-            self.offset = self.offsets[epoch]
-        elif step <= self.steps.last if is_new_epoch else laps and step < self.steps.last:
-            self.offset = self.position + (step == 0)
-        if is_new_epoch and (self.offset or not self.offsets):
-            self.offsets[epoch] = self.offset
-        self.steps.add(step)
-        return self.offset + step
-
-    def borrow(self, step: float) -> float:
-        """For a line without. It takes the job's step, or the next free one."""
-        has_moved = step != self.steps.last and not math.isnan(step)
-        has_gone_back = step < self.steps.last
-        self.steps.last = step
-        if has_moved and (has_gone_back or step > self.position):
-            return step
-        return self.position + 1
-
-
-@dataclass
-class Launch:
-    """One start of the script."""
-
-    settings: list[tuple[int, str, str]] = field(default_factory=list)
-    """The lines that may be settings, with number and first name. Those before a curve are."""
-    names: set[str] = field(default_factory=set)
-    """The first name in each of them."""
-    is_under_way: bool = False
-    """A score has been printed for the second time, or with a counter."""
-    epochs: dict[str, Count] = field(default_factory=dict)
-    """By label."""
-    has_failed: bool = False
-
-    def forget_closing_remarks(self, known: set[str]) -> None:
-        """What the launch before printed last is no setting. `known` are its settings' names."""
-        names = [name for _, _, name in self.settings]
-        first = next((at for at, name in enumerate(names) if name in known), len(names))
-        self.settings = self.settings[first:]
-        self.names &= set(names[first:])
 
 
 class Progress:
@@ -124,7 +30,9 @@ class Progress:
         """The last line of the latest error, unless a record has followed."""
         self._in_traceback = False
         self._epoch = self._step = self._position = math.nan
+        """The training's latest counters as printed, and that step as charted."""
         self._split = self._label = ""
+        """What the headings above have set."""
         self._has_reported = False
         """A score without a counter has come under the heading that set `_split`."""
         self._latest = -1
@@ -135,10 +43,10 @@ class Progress:
     def copy(self) -> Progress:
         other = copy.copy(self)
         current = len(self.launches) - 1
-        other.launches = [*self.launches[:-1], _copy_launch(self.launches[-1])]
-        other._pending = _copy_launch(self._pending)
+        other.launches = [*self.launches[:-1], self.launches[-1].copy()]
+        other._pending = self._pending.copy()
         other.streams = {
-            key: _copy_stream(stream) if key.launch == current else stream
+            key: stream.copy() if key.launch == current else stream
             for key, stream in self.streams.items()
         }
         return other
@@ -154,9 +62,9 @@ class Progress:
         return fatal is not None and endings.ends_in_error(self.lines - fatal)
 
     def take(
-        self, meaning: Meaning, epoch: float, step: float, checksum: float, lines: Lines, row: int
+        self, meaning: Meaning, epoch: float, step: float, score: float, lines: Lines, row: int
     ) -> Stream | None:
-        """The stream that the line adds a row to, if any. `checksum` is of the line's values."""
+        """The stream that the line adds a row to, if any. `score` is its topic's value."""
         line, topic = self.lines + row, meaning.topic
         if meaning.is_fatal or self._in_traceback:
             is_counted = topic.name and topic.is_counted and not meaning.is_indented
@@ -168,23 +76,24 @@ class Progress:
             self._note_setting(meaning, lines, row)
         if not (topic.is_counted or meaning.has_score):
             self._take_heading(meaning)
-            is_setting = meaning.setting in self.launches[-1].names
-            if is_setting or not (meaning.is_assigned and self.launches[-1].is_under_way):
+            launch = self.launches[-1]
+            is_terse = meaning.is_assigned and (meaning.setting or not topic.lead)
+            if meaning.setting in launch.names or not (is_terse and launch.is_under_way):
                 return None
         elif topic.step == "bare" and not (
             topic.has_epoch or meaning.has_fraction or meaning.has_score
         ):
             return None  # An empty bar, or a line that merely starts with a number.
         stream = self._stream_for(meaning, epoch, step, lines, row)
-        return stream if stream and self._add_row(stream, meaning, epoch, step, checksum) else None
+        return stream if stream and self._add_row(stream, meaning, epoch, step, score) else None
 
     def _note_setting(self, meaning: Meaning, lines: Lines, row: int) -> None:
-        launch = self._pending if self.launches[-1].is_under_way else self.launches[-1]
-        if len(launch.settings) < _MOST_SETTINGS and not (
-            meaning.has_score
-            and launch is self._pending
-            and meaning.setting not in self.launches[-1].names
-        ):
+        launch = self.launches[-1]
+        if launch.is_under_way:
+            if meaning.has_score and meaning.setting not in launch.names:
+                return
+            launch = self._pending
+        if len(launch.settings) < _MOST_SETTINGS:
             message = prefixes.message_of(lines.text(row)[: settings.LONGEST_LINE])
             launch.settings.append((self.lines + row, message, meaning.setting))
             if not (meaning.has_score or meaning.topic.is_counted):
@@ -244,25 +153,25 @@ class Progress:
         return held_out
 
     def _starts_over(self, key: Key, meaning: Meaning, epoch: float, step: float) -> bool:
+        """A counter is back at its first value, or the settings came again and none goes on."""
         launch, stream = self.launches[-1], self.streams.get(key)
         if not launch.is_under_way or not (meaning.has_score or meaning.topic.is_counted):
             return False
         epochs = launch.epochs.get(key.label, Count())
-        if stream and meaning.topic.has_epoch and stream.epochs.starts_over(epoch):
-            return True
-        is_known = stream or meaning.is_prose or (meaning.setting and not meaning.topic.name)
-        if not is_known and epochs.starts_over(epoch) and meaning.split not in _HELD_OUT:
-            return True
-        if len((self._pending.names & launch.names) - {":"}) >= _SETTINGS_OF_A_LAUNCH and (
-            stream or meaning.has_score
-        ):
-            goes_on = epoch > epochs.least or (stream is not None and step > stream.steps.least)
-            if not goes_on:
+        if stream is None:  # Such as a changed script's first line, unless it only names an epoch.
+            is_remark = meaning.is_prose or (meaning.setting and not meaning.topic.name)
+            if epochs.starts_over(epoch) and not is_remark and meaning.split not in _HELD_OUT:
                 return True
-        if not (stream and stream.steps.starts_over(step)) or _laps(key.split, meaning):
+        elif stream.epochs.starts_over(epoch):
+            return True
+        elif stream.steps.starts_over(step) and not _laps(key.split, meaning):
+            now = self._epoch if math.isnan(epoch) else epoch
+            if math.isnan(now) or now == stream.epochs.last == stream.epochs.least:
+                return True
+        repeated = (self._pending.names & launch.names) - {settings.SECTION}
+        if len(repeated) < _SETTINGS_OF_A_LAUNCH or not (stream or meaning.has_score):
             return False
-        now = self._epoch if math.isnan(epoch) else epoch
-        return math.isnan(now) or now == stream.epochs.last == stream.epochs.least
+        return not (epoch > epochs.least or (stream is not None and step > stream.steps.least))
 
     def _start_launch(self) -> None:
         self.launches[-1].has_failed = self._fatal_line is not None
@@ -272,11 +181,11 @@ class Progress:
         self._epoch = self._step = self._position = math.nan
 
     def _add_row(
-        self, stream: Stream, meaning: Meaning, epoch: float, step: float, checksum: float
+        self, stream: Stream, meaning: Meaning, epoch: float, step: float, score: float
     ) -> bool:
         topic = meaning.topic
         if topic.has_epoch:
-            if epoch == stream.epochs.last and not topic.step and checksum == stream.checksum:
+            if epoch == stream.epochs.last and not topic.step and score == stream.score:
                 return False  # Two handlers of a logger print each line twice.
             self._epoch = epoch
         if topic.step:
@@ -285,12 +194,10 @@ class Progress:
                 self._step, self._position = step, position
         else:
             position = stream.borrow(self._position)
-        stream.position, stream.checksum, self._latest = position, checksum, stream.number
+        stream.position, stream.score, self._latest = position, score, stream.number
         stream.epochs.add(self._epoch)
         stream.rows += 1
-        stream.is_counted |= not (math.isnan(self._epoch) and math.isnan(self._step)) or bool(
-            topic.step
-        )
+        stream.is_counted |= topic.is_counted or self._epoch >= 0 or self._step >= 0
         if topic.name and (meaning.has_score or topic.is_counted):
             is_counted = meaning.has_score and topic.is_counted and not meaning.setting
             self.launches[-1].is_under_way |= stream.rows > 1 or bool(is_counted)
@@ -302,17 +209,3 @@ class Progress:
 
 def _laps(split: str, meaning: Meaning) -> bool:
     return bool(split) or meaning.split in _HELD_OUT or meaning.topic.step == "batch"
-
-
-def _copy_launch(launch: Launch) -> Launch:
-    epochs = {label: copy.copy(count) for label, count in launch.epochs.items()}
-    return Launch(
-        [*launch.settings], {*launch.names}, launch.is_under_way, epochs, launch.has_failed
-    )
-
-
-def _copy_stream(stream: Stream) -> Stream:
-    other = copy.copy(stream)
-    other.epochs, other.steps = copy.copy(stream.epochs), copy.copy(stream.steps)
-    other.offsets = dict(stream.offsets)
-    return other

@@ -16,6 +16,8 @@ from tb_multiformat.model.run import Hparam
 from tb_multiformat.tables.vocabulary import TIMESTAMPS
 
 LONGEST_LINE = 16 << 10
+SECTION = ":"
+"""The first name of a line that only opens a section."""
 
 _NAME = r"[^\W\d][\w./-]{0,60}"
 _VALUE = (
@@ -37,7 +39,7 @@ def first_name(message: str) -> str:
     """Of the settings in a line, or `""` if it has none. A skeleton will do."""
     if "{" in message and ":" in message:
         return "{" + message.partition("{")[2].partition(":")[0]
-    return ":" if _SECTION.match(message) else next(iter(_pairs(message)), "")
+    return SECTION if _SECTION.match(message) else next(iter(_pairs(message)), "")
 
 
 @lru_cache(maxsize=64)

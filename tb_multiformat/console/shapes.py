@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from tb_multiformat.console import endings, prefixes, settings, tokens, words
+from tb_multiformat.console.places import DIGITS, Places, Source
 from tb_multiformat.console.skeletons import GROUPING_COMMA, Span
 from tb_multiformat.console.tokens import Number
 
-DIGITS = re.compile("[0-9]+")
 _LABEL = re.compile(r"[\W_]{0,200}?\[([^\W\d][\w.=+/-]{0,60})\]")
 _BOXED_PAIR = re.compile(r"\|[ \t]*([^\W\d][\w/ .@-]{0,60})\|[ \t]*[^\s|]{1,30}[ \t]*\|$")
 _MOST_HEADING_WORDS = 5
 _MOST_LEAD_WORDS = 6
-
-Source = Span | float
-"""Where a value lies, or the NaN or infinity that the skeleton spells out."""
 
 
 class Topic(NamedTuple):
@@ -74,38 +70,10 @@ class Shape:
     """The runs of digits that belong to names, as in `top5`, so that their spelling matters."""
 
 
-class Places:
-    """Turns places in a skeleton into runs of digits."""
-
-    def __init__(self, skeleton: str) -> None:
-        self.skeleton = skeleton
-        self._starts = [found.start() for found in DIGITS.finditer(skeleton)]
-
-    def runs(self, start: int, end: int) -> range:
-        return range(bisect_left(self._starts, start), bisect_left(self._starts, end))
-
-    def source(self, start: int, end: int) -> Source:
-        if not (runs := self.runs(start, end)):
-            return float(self.skeleton[start:end])
-        return Span(runs[0], runs[-1], self._starts[runs[0]] - start)
-
-    def clock(self) -> prefixes.Clock | None:
-        if not (stamp := prefixes.find_stamp(self.skeleton)):
-            return None
-        parts = {name: text for name, text in stamp.groupdict().items() if text}
-        runs = [(n, self.runs(*stamp.span(n))[0]) for n, text in parts.items() if text.isdigit()]
-        return prefixes.Clock(tuple(runs), tuple(p for p in parts.items() if not p[1].isdigit()))
-
-
 @lru_cache(maxsize=8192)
 def learn(skeleton: str, step_name: str | None = None) -> Shape:
     """`step_name` is the name that the settings give to the step."""
     return _Learner(skeleton, step_name).shape()
-
-
-def with_digits(skeleton: str, digits: dict[int, str]) -> str:
-    runs = iter(range(len(skeleton)))
-    return DIGITS.sub(lambda _: digits.get(next(runs), "0"), skeleton)
 
 
 def distinct(name: str, taken: Iterable[str]) -> str:
@@ -193,7 +161,7 @@ class _Learner:
         for word in free:
             if word.lower() in words.SPLIT_WORDS:
                 self._section = words.split_in(word)
-                self._split = self._split or ("" if self._values else self._section)
+                self._split = self._split if self._values else self._section  # `evaluate: test`
             if not self._values:
                 self._lead.append(DIGITS.sub("", word))
 
@@ -229,18 +197,21 @@ class _Learner:
             return role if role not in self._counters else "batch" if is_whole else None
         if not is_whole or role:
             return role if is_whole else None
-        if not name and self._continues_list(number):
+        if not name and self._follows("step", ", ", number):  # `step: [3, 20]`
             return "bare"
+        if not name and self._follows("batch", "-", number):  # `Batch [0-20]`
+            del self._counters["batch"]
+            return "batch"
         if self._values or (name and not (number.total and _could_lead_a_bar(number))):
             return None
         is_first = not (self._counters or self._lead or is_last)
         is_paired = number.is_bracketed or self._line[: number.start].rstrip().endswith((",", "|"))
         return "bare" if number.total or is_first or (self._counters and is_paired) else None
 
-    def _continues_list(self, number: Number) -> bool:
-        """As the 20 of `step: [3, 20]` does."""
-        step = self._counters.get("step")
-        return bool(step and step.is_bracketed and self._line[step.end : number.start] == ", ")
+    def _follows(self, kind: str, mark: str, number: Number) -> bool:
+        """Whether only `mark` lies between it and a counter of that kind in brackets."""
+        step = self._counters.get(kind)
+        return bool(step and step.is_bracketed and self._line[step.end : number.start] == mark)
 
     def _add_counter(self, role: str, number: Number) -> None:
         """Of two steps, a running one is preferred, and else the first is the epoch."""
@@ -250,7 +221,7 @@ class _Learner:
         elif role == "step" and (kind != "step" or "global" in " ".join(number.name).lower()):
             self._counters.pop(kind)
             self._counters[role] = number
-        elif "epoch" not in self._counters and role != "step":
+        elif "epoch" not in self._counters and (role != "step" or number.total):
             self._counters = {"epoch": self._counters[kind], role: number}
 
     def _name_in(self, phrase: list[str]) -> str:
@@ -263,7 +234,7 @@ class _Learner:
         return " ".join(phrase)
 
     def _add_value(self, number: Number) -> None:
-        if not (name := self._name_of(number)):
+        if not (name := self._name_of(number)) or name == "ETA":
             return
         if split := words.split_in(name):
             self._section = split
@@ -292,7 +263,13 @@ class _Learner:
         if previous and not self._values and number.is_assigned:  # `Loss at step 3: 0.5`
             self._lead = self._lead[: -len(previous.split())]
             return previous
-        if previous and self._values and number.is_bracketed and not number.total:
+        if (
+            previous
+            and self._values
+            and number.is_bracketed
+            and not number.total
+            and "." in self._line[number.start : number.end]
+        ):
             return "" if number.unit == "%" else f"{previous} (avg)"
         return self._name_in(number.after) if 0 < len(number.after) <= 2 else ""
 

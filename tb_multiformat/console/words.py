@@ -26,6 +26,7 @@ _COUNTERS: dict[str, Counter] = {
 _NOT_THE_COUNTER = _words(
     "best max min per start warmup every avg mean average ms s sec time size micro save log decay"
 )
+_INDEX_WORDS = _words("idx index id no num number count in out")
 _HELD_OUT = vocabulary.HELD_OUT_SPLITS | _words(
     "validate validating evaluate evaluating evaluation testing vali 验证 验证集 测试 测试集"
 )
@@ -57,6 +58,8 @@ def _parts(name: str) -> list[str]:
 def counter_named(name: str, *, may_be_plural: bool = False) -> Counter | None:
     """`steps: 200` is more often a length or a setting than a counter."""
     *before, last = _parts(name) or [""]
+    if before and last in _INDEX_WORDS and (last not in LINKS or "_" in name):
+        *before, last = before
     if before and before[-1] in _NOT_THE_COUNTER:
         return None
     if vocabulary.counter_of(name) == "total_timesteps" or (may_be_plural and last.endswith("s")):

@@ -49,6 +49,9 @@ def curve(steps=(1, 2, 3), add=0):
         ("Epoch {n}/3\n\x1b[1m30/30\x1b[0m ━━━━━━━ 2s 61ms/step - loss: {v}", "loss"),
         ("INFO:root:epoch {n} loss {v}", "loss"),
         ("I0102 10:00:01.123456  4242 solver.cpp:228] Iteration {n}, loss = {v}", "loss"),
+        ("batch_idx: {n}, loss: {v}", "loss"),
+        ("Epoch[7] Batch [0-{n}]\tloss={v}", "loss"),
+        ("Epoch {n}\nevaluate:dev\nf1: {w}\nevaluate:test\nf1: {v}", "test/f1"),
         ("[{n}]\tvalid-auc:{v}", "valid-auc"),
         ("第{n}轮 损失\uff1a{v}", "损失"),
         ("эпоха {n}, потери: {v}", "потери"),
@@ -106,6 +109,23 @@ def test_batches_and_epochs_never_merge(logs):
     assert found["loss (per epoch)"] == curve()
 
 
+def test_of_two_counters_the_first_is_the_outer_one(logs):
+    text = thrice("iteration:{n} step:5/10, loss: {w}\niteration:{n} step:10/10, loss: {v}")
+    found = points(printed(logs, text))["job"]["loss"]
+    assert found[1::2] == curve((10, 20, 30))
+
+
+def test_chatter_between_records_is_not_charted(logs):
+    text = thrice("step {n} loss {v}\nWrote {n}7 files for the saver with process={n}")
+    assert list(points(printed(logs, text))["job"]) == ["loss"]
+
+
+def test_a_named_time_is_the_wall_time(logs):
+    series = printed(logs, thrice("time: 170000000{n}, epoch: {n}, loss: {v}")).runs["job"].series
+    assert list(series) == ["loss"]
+    assert series["loss"].times.tolist() == [1700000001, 1700000002, 1700000003]
+
+
 def test_an_evaluation_s_bar_is_not_the_last_epoch(logs):
     text = thrice("Epoch {n}/3\n30/30 [====] - 2s - loss: {v}") + "8/8 [====] - 0s - loss: 5.5\n"
     assert points(printed(logs, text))["job"]["loss"] == curve()
@@ -159,6 +179,7 @@ def test_a_time_zone_is_honoured(logs):
         thrice("64 bytes from host: icmp_seq={n} time={v} ms\n3 packets, {v}% packet loss") * 3,
         thrice("Model {n}\nAccuracy: {v}"),
         thrice("{n}. loss_ratio_feature: {v}\n")[:30],
+        "In step 2 the weight loss was 0.5 kg.\nAfter step 4, a loss of 1.5 kg is usual.\n",
         "Try lr: 0.1 first.\nAt epoch 3 the loss was 0.4.\n",
     ],
 )
