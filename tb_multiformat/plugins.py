@@ -1,6 +1,7 @@
 """What a package needs to add a file format or a run layout. docs/plugins.md is the guide."""
 
 from tb_multiformat.formats.base import Format, ReadContext
+from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.layouts.base import Claim, Layout, Log, MediaFolder
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.hparams import flatten_hparams
@@ -16,6 +17,7 @@ __all__ = [
     "Folder",
     "Format",
     "Layout",
+    "LineFormat",
     "Log",
     "Media",
     "MediaFolder",

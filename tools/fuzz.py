@@ -29,6 +29,7 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["tb_multiformat"]):
+    from tb_multiformat.console.format import Console
     from tb_multiformat.files.local import LocalDisk
     from tb_multiformat.formats import (
         documents,
@@ -48,6 +49,7 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.model.notice import NotALogError, UnreadableError
     from tb_multiformat.model.options import ReadOptions
     from tb_multiformat.model.table import Table
+    from tb_multiformat.reading import lines as line_reading
     from tb_multiformat.reading.lines import read_lines
     from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
     from tb_multiformat.reading.tables import contents_of
@@ -98,6 +100,23 @@ def _lines(form: LineFormat[Any], data: bytes) -> None:
         assert _cells(fast) == _cells(careful), f"{_cells(fast)}\n{_cells(careful)}"
 
 
+def _console(data: bytes) -> None:
+    """In one block and in several, which must agree."""
+    Console().recognizes(data, ".log", _OPTIONS)
+    job, found = replace(_JOB, options=ReadOptions(log=True)), []
+    for size in (len(data) + 1, len(data) // 3 + 1):
+        line_reading.FIRST_BLOCK_BYTES = line_reading.BLOCK_BYTES = size
+        line_reading.ROWS_A_BLOCK = 0
+        _check(parsed := read_lines(Console(), job, io.BytesIO(data), None))
+        found.append([*map(_facts, parsed.runs)])
+    assert found[0] == found[1], f"{found[0]}\n{found[1]}"
+
+
+def _facts(run: Any) -> str:
+    curves = sorted((tag, *series.points()) for tag, series in run.series.items())
+    return repr((run.name, run.hparams, run.status, curves))
+
+
 def _whole(form: Format, data: bytes) -> None:
     context = ReadContext(_OPTIONS, len(data))
     _check(contents_of(form.read(io.BytesIO(data), context), form.name, _JOB))
@@ -146,6 +165,7 @@ def _settings(data: bytes) -> None:
 
 
 TARGETS: dict[str, tuple[Callable[[bytes], None], tuple[str, ...]]] = {
+    "console": (_console, ("*.log", "*.out", "*log.txt", "nvlog.json", "testrun_*")),
     "csv": (lambda data: _lines(Delimited(), data), ("*.csv", "*.tsv", "progress.txt")),
     "jsonl": (lambda data: _lines(JsonLines(), data), ("*.jsonl", "*.log.json", "scalars.json")),
     "json": (lambda data: _whole(JsonDocument(), data), ("*.json",)),

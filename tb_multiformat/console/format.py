@@ -31,7 +31,7 @@ _LINES_OF_EVIDENCE = 20
 _LONGEST_LINE = 8000
 _LETTERS_ALIKE = 40
 _REPEATS_LOOKED_AT = (2, 3, 10, 30, 100, 300, 1000)
-_NOT_WORDING = re.compile(r"0[eE]|\b(?:nan|inf)\b|[\W\d_]+?")
+_NOT_WORDING = re.compile(r"\d[eE]|\b(?:nan|inf)\b|[\W\d_]+?")
 _JSON = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:\{\s*\"|\[\s*[\[{]\s*[\"\[{0-9.,\s-]*[\"\]]|[{\[]\s*\n)"
 )
@@ -105,24 +105,24 @@ def _is_json(head: bytes, suffix: str) -> bool:
 
 
 def _telling_lines(start: bytes) -> Iterator[str]:
-    """The skeletons of the lines that have a telling word beside a number, or are a header."""
+    """The lines that have a telling word beside a number, or are a header."""
     for line in visible(start).decode("utf-8", "replace").split("\n"):
         has_digits = len(line) < _LONGEST_LINE and DIGITS.search(line)
         if words.HINT.search(line.lower()) if has_digits else headers.headers_in(line):
-            yield DIGITS.sub("0", line)
+            yield line
 
 
 def _recurs(start: bytes) -> bool:
     """Whether a score or a counted value comes again in the same words, or heads a column."""
     wordings: Counter[str] = Counter()
-    for skeleton in islice(_telling_lines(start), _LINES_LOOKED_AT):
-        wording = _NOT_WORDING.sub("", skeleton)[:_LETTERS_ALIKE]
+    for line in islice(_telling_lines(start), _LINES_LOOKED_AT):
+        wording = _NOT_WORDING.sub("", line)[:_LETTERS_ALIKE]
         wordings[wording] += 1
         if wordings[wording] in _REPEATS_LOOKED_AT:  # This spares learning each line of a book.
-            meaning = shapes.learn(skeleton).meaning
+            meaning = shapes.learn(line).meaning
             if meaning.has_score or (meaning.topic.name and meaning.topic.is_counted):
                 return True
-        if headers.headers_in(skeleton):
+        if headers.headers_in(line):
             return True
     return False
 
@@ -130,10 +130,10 @@ def _recurs(start: bytes) -> bool:
 def _names_its_numbers(head: bytes) -> bool:
     """`epoch: 1, loss: 0.5` has commas too, but the rows of a table do not repeat the names."""
     first = head.partition(b"\n")[0][:_LONGEST_LINE].decode("utf-8", "replace")
-    has_header = "," in first and not shapes.learn(DIGITS.sub("0", first)).values
+    has_header = "," in first and not shapes.learn(first).values
     named = 0
-    for skeleton in islice(_telling_lines(head), _LINES_OF_EVIDENCE):
-        meaning = shapes.learn(skeleton).meaning
+    for line in islice(_telling_lines(head), _LINES_OF_EVIDENCE):
+        meaning = shapes.learn(line).meaning
         if has_header:  # Then `3,loss,0.5` is a row.
             named += meaning.has_score and meaning.is_assigned
         elif meaning.topic.name:

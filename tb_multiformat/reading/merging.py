@@ -51,7 +51,7 @@ def _merge(accounts: list[Run], notices: list[Notice]) -> Run:
             t: s[0] if len(s) == 1 else _merge_series(t, s, notices) for t, s in rivals.items()
         },
         hparams=hparams,
-        status=_first(run.status for run in accounts),
+        status=_first(sorted((r.status for r in accounts if r.status), key="unknown".__eq__)),
         start_time=_first(run.start_time for run in accounts),
         end_time=_first(run.end_time for run in accounts),
         id=_first(run.id or None for run in accounts) or "",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tb_multiformat.console.format import Console
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 KIND = "last-resort"
 
+_PLAIN_STEMS = frozenset("train nohup out output stdout stderr console run main".split())
 _FOLDERS_OF_LOGS = ("log", "logs")
 """What lies in one of these is about the folder above it."""
 
@@ -44,6 +46,19 @@ def mark_spare_logs(folders: Mapping[str, ScannedFolder]) -> None:
             spare = _spare(logs, folder, is_covered=bool(job in above_events or has_tables))
         if folder.spare_logs != set(spare):  # A new object would have its runs assembled anew.
             folder.spare_logs = frozenset(spare)
+
+
+def shown_logs(folder: ScannedFolder) -> list[tuple[Log, Source]]:
+    """Less the spare ones. A job's only log is the folder's own run, if its name adds nothing."""
+    shown = [each for each in folder.sources if each[1].path not in folder.spare_logs]
+    logs = [(log, source) for log, source in shown if source.parsed.runs]
+    if len(logs) != 1 or logs[0][1].parsed.reader != Console.name:
+        return shown
+    only = logs[0][0]
+    is_tracked = any(run.id or run.status for claim in folder.claims for run in claim.runs)
+    if not (is_tracked or only.run.lower() in _PLAIN_STEMS):
+        return shown
+    return [(replace(log, run="") if log is only else log, source) for log, source in shown]
 
 
 def notice_for(path: str) -> Notice:

@@ -24,7 +24,7 @@ from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.assembly import FolderContents, assemble
 from tb_multiformat.store.crowds import Crowd, Likeness, thin_out
-from tb_multiformat.store.last_resort import notice_for
+from tb_multiformat.store.last_resort import notice_for, shown_logs
 from tb_multiformat.store.media.survey import MEDIA_SUFFIXES, Survey, survey, surveys_below
 from tb_multiformat.store.refusals import is_job_output
 from tb_multiformat.store.settings import Settings
@@ -269,11 +269,10 @@ class ScannedFolder:
         """Its runs, named relative to its own, and the notices of its files."""
         if self.sources and not any(source.has_answer for _, source in self.sources):
             return self._assembled[1:]  # Its turn has not come yet.
-        shown = [each for each in self.sources if each[1].path not in self.spare_logs]
-        state: list[object] = [self.spare_logs, *(source.parsed for _, source in shown)]
+        state: list[object] = [self.spare_logs, *(source.parsed for _, source in self.sources)]
         known = self._assembled[0]
         if len(state) != len(known) or any(a is not b for a, b in zip(state, known, strict=True)):
-            runs, notices = self._assemble(shown)
+            runs, notices = self._assemble(shown_logs(self))
             self._assembled = state, runs, [*notices, *map(notice_for, sorted(self.spare_logs))]
         return self._assembled[1:]
 

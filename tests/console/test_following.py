@@ -57,7 +57,7 @@ def test_the_live_view_equals_a_fresh_read(logs, output, monkeypatch):
             assert cost < end - start + 500, "only what was appended is read"
     runs = live.snapshot.runs
     rows = {name: (run.hparams["lr"], run.status) for name, run in runs.items()}
-    assert rows == {"nohup/pass=1": (0.1, "failure"), "nohup": (0.2, "failure")}
+    assert rows == {"pass=1": (0.1, "failure"), ".": (0.2, "failure")}
     for run in runs.values():
         counts = {tag: series.count for tag, series in run.series.items()}
         assert counts == {"loss": 1200, "gain": 1200, "val/loss": 4}

@@ -172,3 +172,21 @@ def test_the_cache_keeps_all_of_it(logs, tmp_path):
 def test_the_error_that_ends_a_log():
     assert final_error((EPOCHS + TRACEBACK).encode()) == TRACEBACK.strip()
     assert final_error((TRACEBACK + EPOCHS * 30).encode()) == ""
+
+
+def test_a_plain_name_adds_nothing_to_the_run_s(logs):
+    files = dict.fromkeys(["a/train.log", "b/slurm-7.out", "c/train.log", "c/tune.log"], EPOCHS)
+    assert sorted(read(write(logs, files)).runs) == ["a", "b/slurm-7", "c/train", "c/tune"]
+
+
+def test_a_hydra_job_s_log_is_its_run(logs):
+    files = {
+        "job/.hydra/config.yaml": "lr: 0.1\n",
+        "job/.hydra/hydra.yaml": "hydra:\n  job:\n    name: app\n",
+        "job/.hydra/overrides.yaml": "[]\n",
+        "job/app.log": thrice("[2024-03-02 10:00:0{n},250][__main__][INFO] - epoch {n} loss {v}")
+        + TRACEBACK,
+    }
+    snapshot = read(write(logs, files))
+    assert points(snapshot) == {"job": {"loss": curve()}}
+    assert (snapshot.runs["job"].hparams, snapshot.runs["job"].status) == ({"lr": 0.1}, "failure")
