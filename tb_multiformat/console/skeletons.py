@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_multiformat.formats import number_grid
+from tb_multiformat.formats.arrow import pyarrow
 from tb_multiformat.model.series import Floats, Ints
 from tb_multiformat.tables.grouping import rows_by_code
 
@@ -43,10 +44,10 @@ class Lines:
         characters = np.frombuffer(block, np.uint8)
         is_digit = np.zeros(len(block) + 1, bool)
         np.less(characters - np.uint8(ord("0")), 10, out=is_digit[1:])
-        edges = np.flatnonzero(is_digit[1:] != is_digit[:-1])
-        self._starts, self._ends = edges[::2].copy(), edges[1::2].copy()
-        self._line_starts = np.append(0, np.flatnonzero(characters == ord("\n")) + 1)
-        self._first_runs = self._starts.searchsorted(self._line_starts)
+        self._edges = np.flatnonzero(is_digit[1:] != is_digit[:-1])
+        """Where each run of digits starts and ends, by turns."""
+        self._line_starts = _line_starts(block)
+        self._first_edges = self._edges.searchsorted(self._line_starts)
         self.count = len(self._line_starts) - 1
 
     def text(self, row: int) -> str:
@@ -55,17 +56,15 @@ class Lines:
 
     def by_skeleton(self) -> Iterator[tuple[str, Ints]]:
         """Each skeleton with the rows that have it. That of an overlong line is empty."""
-        marked = np.frombuffer(self._block, np.uint8).copy()
-        marked[self._starts] = _RUN
-        gaps = self._ends[:-1][self._ends[1:] - self._ends[:-1] == len(",000")]
-        commas = gaps[(marked[gaps] == ord(",")) & (marked[gaps + 1] == _RUN)]
-        marked[commas] = ord(GROUPING_COMMA)
-        skeletons = marked.tobytes().translate(_RUNS_AS_ZEROS, b"0123456789").split(b"\n")[:-1]
-        places = {skeleton: place for place, skeleton in enumerate(dict.fromkeys(skeletons))}
-        codes = np.fromiter(map(places.__getitem__, skeletons), np.int64, self.count)
-        for skeleton, (_, rows) in zip(places, rows_by_code(codes), strict=True):
-            is_usual = len(skeleton) <= _LONGEST_SKELETON
-            yield skeleton.decode("utf-8", "replace") if is_usual else "", rows
+        text = bytearray(self._block)
+        marked, ends = np.frombuffer(text, np.uint8), self._edges[1::2]
+        marked[self._edges[::2]] = _RUN
+        gaps = ends[:-1][np.diff(ends) == len(",000")]
+        marked[gaps[(marked[gaps] == ord(",")) & (marked[gaps + 1] == _RUN)]] = ord(GROUPING_COMMA)
+        skeletons, codes = _distinct_lines(text.translate(_RUNS_AS_ZEROS, b"0123456789"))
+        for code, rows in rows_by_code(codes):
+            is_usual = len(skeletons[code]) <= _LONGEST_SKELETON
+            yield skeletons[code][:-1].decode("utf-8", "replace") if is_usual else "", rows
 
     def by_digits(self, rows: Ints, runs: Sequence[int]) -> Iterator[tuple[dict[int, str], Ints]]:
         """Divides rows of one skeleton by how they spell the given runs of digits."""
@@ -78,16 +77,16 @@ class Lines:
             yield dict(zip(runs, spelled, strict=True)), rows[at]
 
     def widths(self, rows: Ints, run: int) -> Ints:
-        runs = self._first_runs[rows] + run
-        return np.asarray(self._ends[runs] - self._starts[runs])
+        starts = self._first_edges[rows] + 2 * run
+        return np.asarray(self._edges[starts + 1] - self._edges[starts])
 
     def numbers(self, rows: Ints, spans: Sequence[Span]) -> Floats:
         """A column for each span. Both rows and spans must be in the order of the text."""
-        first, last, lead = np.array(spans, np.int64).reshape(-1, 3).T
-        runs = self._first_runs[rows][:, None]
-        bounds = np.empty((len(rows), len(spans), 2), np.int32)
-        bounds[..., 0] = self._starts[runs + first] - lead
-        bounds[..., 1] = self._ends[runs + last]
+        edges = [edge for span in spans for edge in (2 * span.first, 2 * span.last + 1)]
+        bounds = self._edges.take(self._first_edges[rows][:, None] + edges).astype(np.int32)
+        for column, span in enumerate(spans):
+            if span.lead:
+                bounds[:, 2 * column] -= span.lead
         return self._parse(bounds.ravel()).reshape(len(rows), len(spans))
 
     def _parse(self, bounds: Ints) -> Floats:
@@ -96,3 +95,20 @@ class Lines:
                 return number_grid.numbers_between(self._block, bounds)
         cells = (self._block[start:end] for start, end in bounds.reshape(-1, 2).tolist())
         return np.array([float(cell.replace(b",", b"")) for cell in cells])
+
+
+def _line_starts(text: bytes | bytearray) -> Ints:
+    """With the end of the last line."""
+    return np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
+
+
+def _distinct_lines(text: bytearray) -> tuple[list[bytes], Ints]:
+    """Those lines, and for every line its place among them."""
+    from pyarrow import compute
+
+    arrow, starts = pyarrow(), _line_starts(text).astype(np.int32)
+    buffers = [None, arrow.py_buffer(starts), arrow.py_buffer(text)]
+    lines = arrow.Array.from_buffers(arrow.binary(), len(starts) - 1, buffers)
+    coded = compute.dictionary_encode(lines, memory_pool=arrow.system_memory_pool())
+    codes = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
+    return coded.dictionary.to_pylist(), codes
