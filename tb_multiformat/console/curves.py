@@ -54,10 +54,14 @@ def curves_of(key: Key, stream: Stream, table: Account, modified: float) -> Curv
     for name in [name for name in series if vocabulary.plain(name) in vocabulary.TIMESTAMPS]:
         if are_times(series[name].values).all():
             del series[name]
+    notices = table.notices
     axis: Axis = "line" if np.isnan(stream.steps.last) else "step"
     if epochs and _is_once_an_epoch(epochs, stream):
         series, axis = {tag: _by_epoch(each, epochs) for tag, each in series.items()}, "epoch"
-    return Curves(key, stream, series, axis, table.notices)
+        if not survivors(epochs.values.astype(np.int64)).all():
+            cause = "an epoch is printed again, as after a resume, and its last values are shown"
+            notices = [*notices, Notice(cause, line=stream.line + 1, kind="repeated-epoch")]
+    return Curves(key, stream, series, axis, notices)
 
 
 def _is_once_an_epoch(epochs: Series, stream: Stream) -> bool:
@@ -66,6 +70,8 @@ def _is_once_an_epoch(epochs: Series, stream: Stream) -> bool:
     runs_on = not stream.offset and (stream.rows == 1 or steps.least < steps.last)
     if _is_fractional(epochs) or (topic.step == "step" and (runs_on or not topic.has_epoch)):
         return False
+    if not topic.has_epoch and (numbers[1:] == numbers[:-1]).any():
+        return False  # The line above may be stale, so no point is given up for it.
     distinct = numbers.max() - numbers.min() + 1 if epochs.omitted else len(set(numbers))
     return bool(4 * distinct >= 3 * epochs.count)
 
@@ -97,7 +103,8 @@ def _is_evidence(curves: Curves, name: str, series: Series) -> bool:
     is_plain = is_score and words.is_plain_score(name)
     if topic.is_counted and is_plain:
         return True
-    if not (_is_fractional(series) and _varies(series)):
+    is_stated = topic.is_counted or is_plain or curves.stream.meaning.is_assigned
+    if not (is_stated and _is_fractional(series) and _varies(series)):
         return False
     if topic.is_counted and words.split_in(name) and (is_score or name.isalpha()):
         return True

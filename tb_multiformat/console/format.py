@@ -118,13 +118,20 @@ def _recurs(start: bytes) -> bool:
     for line in islice(_telling_lines(start), _LINES_LOOKED_AT):
         wording = _NOT_WORDING.sub("", line)[:_LETTERS_ALIKE]
         wordings[wording] += 1
-        if wordings[wording] in _REPEATS_LOOKED_AT:  # This spares learning each line of a book.
-            meaning = shapes.learn(line).meaning
-            if meaning.has_score or (meaning.topic.name and meaning.topic.is_counted):
-                return True
+        is_repeat = wordings[wording] in _REPEATS_LOOKED_AT  # Not each line of a book is learnt.
+        if is_repeat and _is_record(shapes.learn(line).meaning):
+            return True
         if headers.headers_in(line):
             return True
     return False
+
+
+def _is_record(meaning: shapes.Meaning) -> bool:
+    topic = meaning.topic
+    is_stated = meaning.is_assigned or words.is_plain_score(topic.name)
+    if topic.is_counted:
+        return meaning.has_score or meaning.has_fraction
+    return meaning.has_score and is_stated
 
 
 def _names_its_numbers(head: bytes) -> bool:

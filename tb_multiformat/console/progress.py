@@ -77,7 +77,7 @@ class Progress:
         if not (topic.is_counted or meaning.has_score):
             self._take_heading(meaning)
             launch = self.launches[-1]
-            is_terse = meaning.is_assigned and (meaning.setting or not topic.lead)
+            is_terse = meaning.is_assigned and (meaning.setting or not meaning.free_words)
             if meaning.setting in launch.names or not (is_terse and launch.is_under_way):
                 return None
         elif topic.step == "bare" and not (

@@ -46,14 +46,18 @@ class Meaning(NamedTuple):
     has_score: bool = False
     has_fraction: bool = False
     """Its first value is no whole number."""
-    is_prose: bool = False
-    """It has more words than a heading has."""
+    free_words: int = 0
+    """How many of its words name no number."""
     is_assigned: bool = False
     """Its first value follows a `:` or a `=`."""
     setting: str = ""
     """The name that it would set, if it is a setting."""
     is_fatal: bool = False
     is_indented: bool = False
+
+    @property
+    def is_prose(self) -> bool:
+        return self.free_words > _MOST_HEADING_WORDS
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,7 @@ class _Learner:
         self._counters: dict[str, Number] = {}
         """By role: `epoch`, and one of the kinds of step."""
         self._lead: list[str] = []
+        self._free_words = 0
         self._labels: list[str] = []
         self._spelled: set[int] = set()
         self._split = self._section = self._last_name = ""
@@ -122,7 +127,7 @@ class _Learner:
             split=self._split or words.split_in(name),
             has_score=bool(scores),
             has_fraction=bool(first and "." in self._line[first.start : first.end]),
-            is_prose=len(self._lead) > _MOST_HEADING_WORDS,
+            free_words=self._free_words,
             is_assigned=bool(first and first.is_assigned),
             setting=settings.first_name(message),
             is_fatal=endings.is_fatal(self._places.skeleton),
@@ -158,6 +163,7 @@ class _Learner:
 
     def _take_words(self, free: list[str]) -> None:
         """Words that name no number."""
+        self._free_words += len(free)
         for word in free:
             if word.lower() in words.SPLIT_WORDS:
                 self._section = words.split_in(word)

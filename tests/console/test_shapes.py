@@ -115,6 +115,11 @@ def test_of_two_counters_the_first_is_the_outer_one(logs):
     assert found[1::2] == curve((10, 20, 30))
 
 
+def test_two_evaluations_in_one_epoch_are_both_kept(logs):
+    text = "".join(f"epoch {n} loss 0.5\nval acc: 0.{n}\n" for n in range(1, 9)) + "val acc: 0.9\n"
+    assert len(points(printed(logs, text))["job"]["val acc"]) == 9
+
+
 def test_chatter_between_records_is_not_charted(logs):
     text = thrice("step {n} loss {v}\nWrote {n}7 files for the saver with process={n}")
     assert list(points(printed(logs, text))["job"]) == ["loss"]
