@@ -69,7 +69,7 @@ def log_named(name: str, folder: str = "") -> Log:
 def _is_just_a_score(name: str) -> bool:
     """`rewards/dqn.npy` holds rewards, but `focal_loss` is an experiment and may hold anything."""
     words = [word for word in re.split(r"[\s_-]+", name.lower()) if word not in SPLITS]
-    return len(words) == 1 and names_a_score(words[0])
+    return len(words) == 1 and words[0].isalpha() and names_a_score(words[0])
 
 
 def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:

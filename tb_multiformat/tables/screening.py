@@ -17,6 +17,7 @@ from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.counters import Counter
 from tb_multiformat.tables.labels import long_columns, split_column
 from tb_multiformat.tables.scores import has_trend, levels_off, names_a_score, surely_names_a_score
+from tb_multiformat.tables.steps import is_whole
 from tb_multiformat.tables.sweeps import names_each_row, plan_trials
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
@@ -127,26 +128,41 @@ def _screen_by_content(head: Table, options: ReadOptions, *, has_ids: bool) -> N
         lacks = "only one row" if has_metric else "no column named like a metric"
         raise NotALogError(f"it has no step column and {lacks}")
     is_counted = bool(counter and hints_at_counter(counter.name))
-    if not is_counted and names_each_row(head, first := next(iter(head.columns))):
-        raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
-    if not is_counted and words_of(options.stem) & REPORT_WORDS and not _names_a_log(options.stem):
-        raise NotALogError("it has no step, and is named as a report")
+    if not is_counted:
+        _screen_reports(head, options.stem)
     if has_metric and (counter or _has_sure_metric(head)):
         return
     values = head.without([*(counter.columns if counter else ()), INDEX])
-    if predicts or not _shows_training(values, options.stem, counter, is_counted=is_counted):
+    if (
+        predicts
+        or (not is_counted and _has_days(head))
+        or not _shows_training(values, options.stem, counter, is_counted=is_counted)
+    ):
         if counter:
             raise NotALogError(f"{counter.name!r} rises, but no column looks like a score")
         raise NotALogError("it has no step column and no column named like a metric")
 
 
+def _screen_reports(head: Table, stem: str) -> None:
+    """They hold metrics too, but their rows are no steps."""
+    if names_each_row(head, first := next(iter(head.columns))):
+        raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
+    if words_of(stem) & REPORT_WORDS and not _names_a_log(stem):
+        raise NotALogError("it has no step, and is named as a report")
+    if _is_trade_off(head):
+        raise NotALogError("its precision falls as its recall rises, as over thresholds")
+
+
 def _has_sure_metric(head: Table) -> bool:
-    """Shares have returns and measurements have errors too, but those follow no trend."""
+    """Shares have returns and measurements have errors too, but those follow no trend.
+
+    Whole numbers beside descriptions are counts, such as an army's losses.
+    """
     columns = {join(head.prefix, name): column for name, column in head.columns.items()}
     return any(
         surely_names_a_score(name) or head.rows < _FEW_ROWS or has_trend(column.values)
         for name, column in columns.items()
-        if is_metric(name)
+        if is_metric(name) and not (is_whole(column) and _labels(head))
     )
 
 
@@ -161,10 +177,23 @@ def _is_diary(head: Table, stem: str) -> bool:
     if head.rows < 2 or any(_may_name_a_score(head.prefix, name) for name in head.columns):
         return False
     others = head.without([split_column(head) or "", *long_columns(head)])
-    text = [name for name, column in others.columns.items() if column.balance < 0]
-    if "date" in map(plain, text) or (text and stem.lower() == "history"):
+    has_text = any(column.balance < 0 for column in others.columns.values())
+    if _has_days(head) or (has_text and stem.lower() == "history"):
         return True
     return any(len(column.words) > 1 for column in _labels(others))
+
+
+def _has_days(head: Table) -> bool:
+    return any(plain(name) == "date" and c.balance < 0 for name, c in head.columns.items())
+
+
+def _is_trade_off(head: Table) -> bool:
+    """Precision against recall, over thresholds. Over epochs, both tend to rise."""
+    columns = {plain(name): column.numbers for name, column in head.columns.items()}
+    if not {"precision", "recall"} <= columns.keys() or head.rows < _FEW_ROWS:
+        return False
+    changes, precision = np.diff(columns["recall"]), columns["precision"]
+    return bool((changes * (precision[-1] - precision[0]) <= 0).all())
 
 
 def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_counted: bool) -> bool:

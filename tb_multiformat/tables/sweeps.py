@@ -66,7 +66,7 @@ def plan_trials(table: Table, options: ReadOptions) -> Trials | None:
         return None
     if named := _declared_trial_column(table) or _naming_column(table, options):
         keys: tuple[str, ...] = (named,)
-    elif varied := _varied_settings(table):
+    elif varied := _varied_settings(table, options):
         keys = _fewest_keys(table, varied)
     else:
         return None
@@ -76,7 +76,7 @@ def plan_trials(table: Table, options: ReadOptions) -> Trials | None:
     scores = (
         [name for name in numeric if _is_score(name) or (not named and names_a_score(name))]
         or [name for name in numeric if direction_of(name) or "score" in words_of(name)]
-        or ([] if params else numeric)
+        or ([] if params else [name for name in numeric if named or not _may_be_setting(name)])
     )
     state = first_named(others, sorted(STATE_COLUMNS))
     settings = params or [name for name in (*keys, *others) if name not in scores]
@@ -125,6 +125,10 @@ def _is_score(name: str) -> bool:
     return not _PARAM.match(name) and bool(_VALUE.fullmatch(plain(name)) or is_metric(name))
 
 
+def _may_be_setting(name: str) -> bool:
+    return names_a_setting(name) or not SCHEDULED_WORDS.isdisjoint(words_of(name))
+
+
 def _is_counted(table: Table) -> bool:
     """Whether some column with a counter's name keeps rising, so that the rows are steps."""
     named = [name for name in table.columns if counter_of(name) or hints_at_counter(name)]
@@ -136,7 +140,7 @@ def _is_counted(table: Table) -> bool:
     return False
 
 
-def _varied_settings(table: Table) -> list[str]:
+def _varied_settings(table: Table, options: ReadOptions) -> list[str]:
     """The columns that make each row another experiment, or none if the rows are not that."""
     fixed = [
         name
@@ -151,11 +155,11 @@ def _varied_settings(table: Table) -> list[str]:
     varied = [
         name
         for name, column in table.columns.items()
-        if (name in fixed or SCHEDULED_WORDS & words_of(name) or _holds_labels(table, name))
+        if (name in fixed or _may_be_setting(name) or _holds_labels(table, name))
         and not (names_a_score(name) or steps.is_constant(column))
     ]
     telling = [name for name in varied if name in fixed and plain(name) not in ID_COLUMNS]
-    if not telling or not _has_results(table, telling):
+    if not telling or not _has_results(table, telling, is_named_as_log=options.conventional):
         return []
     if (seeds := run_columns(table)) and _distinct_rows(table, seeds) == table.rows:
         return []  # Likewise.
@@ -163,15 +167,19 @@ def _varied_settings(table: Table) -> list[str]:
     return varied if _distinct_rows(table, steady) >= _MOSTLY * table.rows else []
 
 
-def _has_results(table: Table, settings: Sequence[str]) -> bool:
+def _has_results(table: Table, settings: Sequence[str], *, is_named_as_log: bool) -> bool:
     """A data set may have a `model` and a `score` too, but no metric and few settings."""
     if not PREDICTION_COLUMNS.isdisjoint(map(plain, table.columns)) and len(settings) < 2:
         return False
-    numeric = [name for name, column in table.columns.items() if column.balance > 0]
-    if any(names_a_score(name) and (is_metric(name) or direction_of(name)) for name in numeric):
+    numeric = {name: column for name, column in table.columns.items() if column.balance > 0}
+    measured = [name for name, column in numeric.items() if not steps.is_whole(column)]
+    if any(names_a_score(name) and (is_metric(name) or direction_of(name)) for name in measured):
         return True
-    tuned = len(settings) > 1 or any(map(_PARAM.match, settings))
-    return tuned and any(names_a_score(name) or _is_score(name) for name in numeric)
+    numbers_varied = len(numeric.keys() & settings)
+    if is_named_as_log and numbers_varied > 1:
+        return True
+    tuned = (numbers_varied and len(settings) > 1) or any(map(_PARAM.match, settings))
+    return bool(tuned) and any(names_a_score(name) or _is_score(name) for name in numeric)
 
 
 def _may_be_logged(table: Table, name: str, *, is_fixed: bool) -> bool:

@@ -179,6 +179,11 @@ def test_a_row_a_trial(logs, name, columns, score, last):
     assert last in [run.hparams for run in runs]
 
 
+def test_trials_whose_result_has_no_scores_name(logs):
+    columns = {"hidden": [8, 8, 64, 64], "layers": [1, 2] * 2, "seconds": [3.5, 4.5, 9.5, 12.5]}
+    assert [[*tags] for tags in points(read_one(logs, columns)).values()] == [["seconds"]] * 4
+
+
 def test_a_falling_rate_makes_no_trials(logs):
     columns = {"loss": LOSS[:3], "lr": [0.1, 0.09, 0.07], "batch_size": [8, 8, 16]}
     assert steps(read_one(logs, columns)) == [0, 1, 2]
@@ -202,6 +207,8 @@ NO_LOGS = {
     "sea.csv": {"yr": range(1950, 1958), "level": LOSS},
     "bin_summary.csv": {"group": range(8), "count": [9] * 8, "loss_mean": LOSS},
     "shares.csv": {"price": LOSS, "return": [0.1, -0.2, 0.3, -0.1, 0.2, -0.3, 0.15, -0.25]},
+    "pr.csv": {"recall": [n / 8 for n in range(8)], "precision": [x / 3 for x in LOSS]},
+    "tanks.csv": {"model": ["Ax", "Ax", "By"], "variant": [*"aba"], "losses": [9, 1, 4]},
     "reviews.csv": {"length": [40, 12, 77, 30, 9], "score": [5, 1, 4, 4, 2]},
 }
 
