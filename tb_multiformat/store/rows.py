@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from tb_multiformat.model.hparams import agree
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path
-from tb_multiformat.tables.setting_names import names_a_setting
+from tb_multiformat.tables.setting_names import SETTINGS_WORDS, names_a_setting
 from tb_multiformat.tables.vocabulary import SPLITS
 
 _LOGGER_FOLDER = re.compile(r"(^|/)version_\d+$")
+_DIGITS = re.compile(r"\d+")
 
 
 def nearest_row(name: str, rows: Container[str]) -> str | None:
@@ -94,7 +95,7 @@ def _died_early(rows: Mapping[str, Run], jobs: set[str], started: Container[str]
         path
         for path in idle
         if (path in started and any(map(names_a_setting, rows[path].hparams)))
-        or any(_are_alike(rows[path], models[place]) for place in _places(path) if place in models)
+        or any(_is_like(rows[path], models[place]) for place in _places(path) if place in models)
     }
 
 
@@ -104,9 +105,13 @@ def _places(path: str) -> tuple[str, str]:
     return f"{parent}/*", f"{parent.rpartition('/')[0]}/*/{name}"
 
 
-def _are_alike(run: Run, other: Run) -> bool:
-    shared = run.hparams.keys() & other.hparams.keys()
-    return 2 * len(shared) > len(run.hparams) and run.hparams != other.hparams
+def _is_like(run: Run, job: Run) -> bool:
+    """Equal settings are a saved copy, unless the names too differ only in a number or a time."""
+    if run.name.rpartition("/")[2].lower() in SETTINGS_WORDS:
+        return False
+    shared = run.hparams.keys() & job.hparams.keys()
+    is_relaunch = _DIGITS.sub("0", run.name) == _DIGITS.sub("0", job.name)
+    return 2 * len(shared) > len(run.hparams) and (is_relaunch or run.hparams != job.hparams)
 
 
 def _fold(rows: dict[str, Run], jobs: set[str]) -> dict[str, str]:

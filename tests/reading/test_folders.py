@@ -161,6 +161,12 @@ def test_other_jobs_are_no_twins(logs):
     assert sorted(found.runs) == ["a", "b", "c"]
 
 
+def test_a_launch_that_died_is_a_row_beside_its_relaunch(logs):
+    configs = {"10-00": 1, "11-30": 1, "saved": 1, "configs": 2}
+    write(logs, {f"{name}/config.yaml": f"lr: {lr}\n" for name, lr in configs.items()})
+    assert sorted(rows(read(write(logs, {"11-30/log.csv": LOG})))) == ["10-00", "11-30"]
+
+
 def test_a_job_that_died_early_is_a_row_and_a_template_is_not(logs):
     files = {
         "runs/a/log.csv": LOG,
