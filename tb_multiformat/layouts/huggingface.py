@@ -25,7 +25,7 @@ _LOSS = re.compile(rb'"loss":\s*([^\s,}]+)[\s,}]')
 _ALL_RESULTS = "all_results.json"
 _EVALUATIONS = ("eval_results.json", "test_results.json", "predict_results.json")
 _OPTIONS = ReadOptions(conventional=True, step="step", labels=())
-_NOT_LOGS = re.compile(r"(.*_results|(.*_)?config|tokenizer|vocab|.*tokens.*|.*\.index)\.json")
+_NOT_LOGS = re.compile(r"((.*_)?config|tokenizer|vocab|.*tokens.*|.*\.index)\.json")
 _HPARAMS = ("train_batch_size", "max_steps", "num_train_epochs")
 
 
@@ -58,11 +58,13 @@ class HuggingFace(Layout):
         if _STATE in folder.files:
             written = _GLOBAL_STEP.search(folder.read(_STATE, HEAD_BYTES))
             steps[_STATE] = int(written[1]) if written else -1
-        only_evaluated = _ALL_RESULTS in folder.files and not folder.files.isdisjoint(_EVALUATIONS)
-        if not (steps or only_evaluated):
+        if not (steps or _ALL_RESULTS in folder.files):
             return None
+        results = sorted(name for name in folder.files if _holds_results(folder, name))
+        if not (steps or (_ALL_RESULTS in results and any(n in results for n in _EVALUATIONS))):
+            return None
+        taken = {_STATE, *results, *filter(_NOT_LOGS.fullmatch, folder.files)}
         logs, step = [], 0
-        results = sorted(name for name in folder.files if name.endswith("_results.json"))
         if steps:
             state = _current_state(folder, steps)
             logs, step = [Log(state, format=TrainerState(), options=_OPTIONS)], max(steps[state], 0)
@@ -71,8 +73,12 @@ class HuggingFace(Layout):
                 results = [name for name in results if (folder.modified(name) or 0.0) >= saved]
         options = ReadOptions(conventional=True, first_row=step, drop=("epoch",))
         logs += [Log(name, format=FinalScores(), options=options) for name in results]
-        taken = {_STATE, *filter(_NOT_LOGS.fullmatch, folder.files), *(m[0] for m in checkpoints)}
-        return Claim(logs=logs, takes=taken)
+        return Claim(logs=logs, takes={*taken, *(found[0] for found in checkpoints)})
+
+
+def _holds_results(folder: Folder, name: str) -> bool:
+    """A list of records in a file of such a name is the user's own log or sweep."""
+    return name.endswith("_results.json") and not folder.read(name, 64).lstrip().startswith(b"[")
 
 
 def _current_state(folder: Folder, steps: dict[str, int]) -> str:

@@ -72,6 +72,12 @@ def test_trainer_results_fill_in_until_another_job_begins(logs):
     assert points(read(logs)) == {".": {"loss": [(1, 3)]}}
 
 
+def test_a_user_s_own_all_results_is_still_a_log(logs):
+    rows = [{"epoch": 1, "loss": 0.5}, {"epoch": 2, "loss": 0.25}]
+    write(logs, {"all_results.json": json.dumps(rows), "test_results.json": '{"acc": 0.912}'})
+    assert [(1, 0.5), (2, 0.25)] in [run.get("loss") for run in points(read(logs)).values()]
+
+
 def test_a_trainer_job_that_only_evaluated_is_one_run(logs):
     write(logs, {f"out/{split}_results.json": '{"eval_f1": 0.5}' for split in ("all", "eval")})
     assert points(read(logs)) == {"out": {"eval_f1": [(0, 0.5)]}}
