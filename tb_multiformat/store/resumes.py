@@ -11,7 +11,7 @@ from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.store.repeats import Job, apart_from_names
-from tb_multiformat.tables.vocabulary import words_of
+from tb_multiformat.tables.vocabulary import HELD_OUT_SPLITS, words_of
 
 Part = dict[str, Run]
 """One launch of a job: its runs by their paths below it, such as `""`, `train` and `val`."""
@@ -82,8 +82,10 @@ def _with_equal_hparams(parts: Mapping[str, Part]) -> list[list[Part]]:
         }
         jobs.append(Job(path, part.get("", Run()).id, hparams))
     alike: dict[object, list[Part]] = {}
-    for part, settings in zip(parts.values(), apart_from_names(jobs), strict=True):
-        alike.setdefault(frozenset(settings.items()), []).append(part)
+    for (path, part), settings in zip(parts.items(), apart_from_names(jobs), strict=True):
+        # A `val.csv` that starts late does not continue `train.csv`.
+        split = words_of(path.rpartition("/")[2]) & HELD_OUT_SPLITS
+        alike.setdefault((frozenset(settings.items()), split), []).append(part)
     return [each for each in alike.values() if len(each) > 1]
 
 

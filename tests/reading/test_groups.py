@@ -176,3 +176,12 @@ def test_folders_with_event_files_stay_apart(logs):
     write_events(logs / "a", {"step": [0], "loss": [1]})
     snapshot = read(write(logs, {**files, "tb-multiformat.toml": "join_resumes = true"}))
     assert sorted(snapshot.runs) == ["a", "b"]
+
+
+def test_validation_that_starts_late_does_not_continue_training(logs):
+    files = {
+        "train.csv": csv_text({"epoch": range(10), "loss": [1 / n for n in range(2, 12)]}),
+        "val.csv": csv_text({"epoch": [7, 8, 9], "loss": [0.5, 0.4, 0.3]}),
+        "tb-multiformat.toml": "join_resumes = true",
+    }
+    assert sorted(points(read(write(logs, files)))) == ["train", "val"]
