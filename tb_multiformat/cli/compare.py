@@ -71,7 +71,11 @@ def compare(
     from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
     from tb_multiformat.reports import printing
     from tb_multiformat.reports.best_steps import best_steps, direction_for, split_direction
-    from tb_multiformat.reports.comparison import for_a_report, telling_columns
+    from tb_multiformat.reports.comparison import (
+        for_a_report,
+        telling_columns,
+        without_bare_parents,
+    )
     from tb_multiformat.reports.group_summary import group_table
     from tb_multiformat.reports.summary import UnclearNameError, summary_table
 
@@ -93,6 +97,7 @@ def compare(
         rows = [list(table.columns), *(record.values() for record in _records(table))]
         click.echo(printing.aligned([list(map(printing.plain_cell, row)) for row in rows]))
     else:
+        table = without_bare_parents(table)
         judge, way = split_direction(at_best or "")
         settings = {**whole.snapshot.logdirs[0].best, **({judge: way} if way else {})}
         columns = telling_columns(table, lambda tag: direction_for(tag, settings), judge)

@@ -8,6 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
+from tb_multiformat.model.run import ancestors, as_path
 from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.reports.summary import HPARAMS
 from tb_multiformat.store.repeats import Job, apart_from_names
@@ -70,6 +71,15 @@ def telling_columns(
         *(Column(HPARAMS + k, HPARAMS + k, k, "hparam") for k in _varying_hparams(table, name)),
         *(each for each in metrics if each.role == "other"),
     ]
+
+
+def without_bare_parents(table: pd.DataFrame) -> pd.DataFrame:
+    """A job that logged only in its subfolders would be an empty line above their rows."""
+    if "run" not in table:
+        return table
+    logged = table["last_step"].notna()
+    parents = {above for name in table["run"][logged] for above in ancestors(as_path(name))}
+    return table[logged | ~table["run"].map(as_path).isin(parents)]
 
 
 def for_a_report(table: pd.DataFrame, columns: list[Column], every_tag: bool) -> list[Column]:

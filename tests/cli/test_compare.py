@@ -125,3 +125,10 @@ def test_diff_lists_only_what_differs(logs):
         ["hparams.wd", "2", "-"],
         ["val/loss.last", "0.5", "NaN"],
     ]
+
+
+def test_a_job_is_no_empty_line_above_its_log(logs):
+    files = {f"{job}/.hydra/config.yaml": f"lr: {n}" for n, job in enumerate(("ran", "died"))}
+    write(logs, files | {"ran/version_0/metrics.csv": "step,loss\n1,0.5\n"})
+    lines = command("compare", logs).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["run", "died", "ran/version_0"]
