@@ -31,8 +31,10 @@ class StoreOptions:
     """For how many seconds the runs of a logdir that has vanished stay on show."""
     has_helpers: bool = False
     """Whether workers may also share a large sweep of text logs, as suits a command of our own."""
+    is_capacity_fixed: bool = False
+    """Whether the capacity is a caller's bound on memory, which no logdir's settings may lift."""
 
     def capacity_for(self, group_over: tuple[str, ...]) -> int | None:
-        if group_over and self.capacity:
+        if group_over and self.capacity and not self.is_capacity_fixed:
             return max(self.capacity, CAPACITY_FOR_GROUPS)
         return self.capacity

@@ -5,15 +5,18 @@ import urllib.parse
 import numpy as np
 import pandas as pd
 import pytest
+from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.compat.proto import summary_pb2
 from tensorboard.data.provider import RunTagFilter
 from tensorboard.plugins.custom_scalar import layout_pb2, metadata
 from tensorboard.util.tensor_util import make_tensor_proto
 
 from tb_multiformat import MultiformatDataProvider, read_scalars, summarize
+from tb_multiformat.bridge.provider.python_events import new_multiplexer
+from tb_multiformat.bridge.provider.store_provider import StoreProvider
 from tb_multiformat.plugin_event_multiplexer import EventMultiplexer
 from tests.support.events import write_events
-from tests.support.logs import command, save, write
+from tests.support.logs import command, save, store_of, write
 from tests.support.study import RATES, spread, write_study
 from tools.board import Board
 
@@ -152,11 +155,25 @@ def test_the_mean_of_long_seeds_is_exact_and_keeps_a_spike(logs):
     seeds[1] = seeds[1].drop(3)
     for seed, values in seeds.items():
         save(logs / f"seed{seed}/log.csv", {"step": values.index, "loss": values})
-    data = MultiformatDataProvider(logs, max_points=100).reload()
+    store = store_of(logs, capacity=100)
+    store.load()
     write(logs, GROUP_OVER)
-    served = mean_of(data.reload(), "mean/seed*", "loss", 100)
+    store.load()
+    data = StoreProvider(store, MultiplexerDataProvider(new_multiplexer({}), ""))
+    served = mean_of(data, "mean/seed*", "loss", 100)
     assert (len(served), served.idxmax()) == (100, 12_345)
     np.testing.assert_allclose(served, pd.DataFrame(seeds).mean(axis=1)[served.index])
+
+
+def test_max_points_still_bounds_what_is_held(logs):
+    for seed in (1, 2):
+        save(
+            logs / f"seed{seed}/log.csv", {"step": range(5000), "loss": np.linspace(seed, 0, 5000)}
+        )
+    data = MultiformatDataProvider(write(logs, GROUP_OVER), max_points=100)
+    assert len(mean_of(data, "seed1", "loss", 5000)) < 500
+    served = mean_of(data, "mean/seed*", "loss", 100)
+    np.testing.assert_allclose(served, np.linspace(1.5, 0, 5000)[served.index])
 
 
 @pytest.mark.parametrize(

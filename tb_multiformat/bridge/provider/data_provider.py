@@ -52,7 +52,10 @@ class MultiformatDataProvider(StoreProvider):
             raise ValueError(f"max_points cannot be negative: {max_points}")
         entries = as_entries(logdir)
         cache = cache_folder() if max_points else None
-        store = Store(entries, StoreOptions(max_points or None, cache, patience=LIVE_PATIENCE))
+        options = StoreOptions(
+            max_points or None, cache, patience=LIVE_PATIENCE, is_capacity_fixed=True
+        )
+        store = Store(entries, options)
         self._location = ",".join(f"{name}:{path}" if name else path for name, path in entries)
         self._own_events: PythonEvents | None = None
         if native is None:
