@@ -132,5 +132,5 @@ def _runs(
         )
     if len(found) > len(passes):
         cause = "the log holds several launches; earlier ones are runs named pass=N"
-        notices.append(Notice(cause, PATTERN_REMEDY, "guessed", kind="restarted"))
+        notices.append(Notice(cause, level="guessed", kind="restarted"))
     return runs

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from tb_multiformat.model import limits
-from tb_multiformat.model.notice import UnreadableError, set_in_settings
+from tb_multiformat.model.notice import Fix, UnreadableError, set_in_settings
 
 _PIECE_BYTES = 256 << 10
 _GREATEST_DEFLATE_RATIO = 1032
@@ -56,7 +56,8 @@ class PlainText(io.RawIOBase):
             yield from map(str.encode, codecs.iterdecode(pieces, self._encoding or ""))
         except UnicodeError:
             cause = f"is not {self._encoding} text"
-            raise UnreadableError(cause, set_in_settings("encoding")) from None
+            fix = Fix("encoding", "latin-1", "Read it as Latin-1, in which every byte is valid")
+            raise UnreadableError(cause, set_in_settings("encoding"), (fix,)) from None
 
     def readable(self) -> bool:
         return True

@@ -44,7 +44,9 @@ class History:
         records = [self.media.take(run, *row, self.notices) for row in rows]
         table, found = cleaning.read_text_cells(Table.of_records(records))
         # The settings that these remedies name apply to tables, and not to a tracker's records.
-        self.notices = tally([*self.notices, *(replace(each, remedy="") for each in found)])
+        self.notices = tally(
+            [*self.notices, *(replace(each, remedy="", fixes=()) for each in found)]
+        )
         steps = np.array([row[0] for row in rows], np.int64)
         times = np.array([row[1] for row in rows], np.float64)
         for tag, column in table.columns.items():

@@ -3,14 +3,38 @@
 from __future__ import annotations
 
 import difflib
+import glob
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 Level = Literal["skipped", "guessed", "dropped"]
 
 _EXAMPLE_LENGTH = 60
+
+
+class Fix(NamedTuple):
+    """One setting that carries out a remedy, for the notice's file or for its whole logdir."""
+
+    key: str
+    value: bool | str | tuple[str, ...]
+    purpose: str
+    """What it does, as an instruction: "Number the rows"."""
+    ending: str | None = None
+    """For a notice about a folder: the setting is for the files below it that end so."""
+
+    @classmethod
+    def of(cls, parts: Sequence[Any]) -> Fix:
+        """From JSON or a plugin, where a tuple may be any sequence."""
+        key, value, *rest = parts
+        return cls(key, value if isinstance(value, bool | str) else tuple(map(str, value)), *rest)
+
+
+READ_AS_LOG = Fix("log", True, "Read it as a log")
+NUMBER_THE_ROWS = Fix("step", "", "Use the row number as the step")
+USE_FILE_TIME = Fix("time", "", "Use the file's time for every row")
+DECIMAL_COMMA = Fix("decimal", ",", "Read 1,5 as one and a half")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +57,8 @@ class Notice:
     """A fixed name, such as `bad-cell`. A plugin's notice may have none."""
     fields: Mapping[str, str] = field(default_factory=dict, hash=False)
     """What tells it from others of its kind in one file, such as the column. Never a count."""
+    fixes: tuple[Fix, ...] = ()
+    """The remedy as settings, of which a user takes one. The likeliest is first."""
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -58,9 +84,9 @@ class Notice:
 class UnreadableError(Exception):
     """A file cannot be read. What was last read from it stays on show."""
 
-    def __init__(self, cause: str, remedy: str = "") -> None:
+    def __init__(self, cause: str, remedy: str = "", fixes: tuple[Fix, ...] = ()) -> None:
         super().__init__(cause)
-        self.remedy = remedy
+        self.remedy, self.fixes = remedy, fixes
 
 
 class NotALogError(Exception):
@@ -80,9 +106,34 @@ class UnrecognizedError(NotALogError):
 
     kind = "unrecognized"
 
+    def __init__(self, cause: object = "", remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+
 
 def set_in_settings(key: str) -> str:
     return f"set {key} for this file in tb-multiformat.toml"
+
+
+def step_fix(column: str) -> Fix:
+    return Fix("step", column, f"Use {column!r} as the step") if column else NUMBER_THE_ROWS
+
+
+def time_fix(column: str) -> Fix:
+    return Fix("time", column, f"Use {column!r} as the time")
+
+
+def labels_fix(*columns: str) -> Fix:
+    purpose = f"Make a run for each value of {' and '.join(map(repr, columns))}"
+    return Fix("labels", columns, purpose if columns else "Chart all rows as one run")
+
+
+def drop_fix(column: str) -> Fix:
+    return Fix("drop", (glob.escape(column),), f"Leave out {column!r}")
+
+
+def columns_fix(names: Sequence[str], count: int) -> Fix:
+    added = (f"column_{place + 1}" for place in range(len(names), count))
+    return Fix("columns", (*names, *added), f"Name all {count} columns, in order")
 
 
 def nearest(word: object, valid: Iterable[str]) -> str:
@@ -99,9 +150,10 @@ def notice_of(error: Exception, path: str = "", reader: str = "") -> Notice:
     """The one-line account of a failure, without a traceback."""
     if isinstance(error, NotALogError):
         remedy = set_in_settings("log = true") if error.remedy is None else error.remedy
-        return Notice(f"not a log: {error}", remedy, "skipped", path, kind=error.kind)
+        fixes = (READ_AS_LOG,) if error.remedy is None else ()
+        return Notice(f"not a log: {error}", remedy, "skipped", path, kind=error.kind, fixes=fixes)
     if isinstance(error, UnreadableError):
-        return Notice(str(error), error.remedy, path=path, kind="unreadable")
+        return Notice(str(error), error.remedy, path=path, kind="unreadable", fixes=error.fixes)
     if isinstance(error, OSError) and error.strerror:
         return Notice(f"cannot be read: {error.strerror}", path=path, kind="inaccessible")
     reason = " ".join(str(error).split())[:300] or type(error).__name__

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_multiformat.model.media import ArrayRow, Item, Media
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import ColumnRole, LineShape, Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.parsed import ParsedFile
@@ -106,7 +106,10 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
         ]
 
     reader, step, has_open_line, by_lines = described["facts"]
-    notices = [Notice(*fields) for fields in described["notices"]]
+    notices = [
+        replace(Notice(*fields), fixes=tuple(Fix.of(fix) for fix in fixes))
+        for *fields, fixes in described["notices"]
+    ]
     return ParsedFile(
         runs(described["runs"]),
         notices,

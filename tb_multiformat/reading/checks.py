@@ -18,7 +18,7 @@ from tb_multiformat.layouts.base import Claim, Layout, Log, MediaFolder
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.media import KINDS, Media
-from tb_multiformat.model.notice import Level, Notice
+from tb_multiformat.model.notice import Fix, Level, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run, Status, printable, status_named
 from tb_multiformat.model.series import Series
@@ -154,4 +154,5 @@ def _notice(notice: Notice) -> Notice:
         example=str(notice.example),
         kind=str(notice.kind),
         fields={str(name): str(value) for name, value in notice.fields.items()},
+        fixes=tuple(Fix.of(fix) for fix in notice.fixes),
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tb_multiformat.model import limits
-from tb_multiformat.model.notice import Notice, set_in_settings
+from tb_multiformat.model.notice import NUMBER_THE_ROWS, Fix, Notice, set_in_settings
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.run import Hparam, Run, join
 from tb_multiformat.model.series import Series
@@ -166,12 +166,14 @@ def _notices(replaced: int, overwritten: int, passes: int) -> list[Notice]:
     if replaced:
         cause = f"steps go back, as after a resume; points replaced: {replaced:,}"
         remedy = "to sort by step instead, " + set_in_settings("replace_rewinds = false")
-        notices.append(Notice(cause, remedy, kind="resumed"))
+        fix = Fix("replace_rewinds", False, "Keep the replaced points, and sort by step")
+        notices.append(Notice(cause, remedy, kind="resumed", fixes=(fix,)))
     if overwritten:
         cause = "a tag has several values at one step, and the last is shown"
-        notices.append(Notice(cause, set_in_settings("step or labels"), kind="shared-step"))
+        remedy = set_in_settings("step or labels")
+        notices.append(Notice(cause, remedy, kind="shared-step", fixes=(NUMBER_THE_ROWS,)))
     if passes:
         cause = "the log starts again from an early step; earlier passes are runs named pass=N"
-        remedy = set_in_settings("labels or replace_rewinds")
-        notices.append(Notice(cause, remedy, "guessed", kind="restarted"))
+        remedy = set_in_settings("step or labels")
+        notices.append(Notice(cause, remedy, "guessed", kind="restarted", fixes=(NUMBER_THE_ROWS,)))
     return notices

@@ -85,4 +85,5 @@ def describe_notice(notice: Notice) -> dict[str, Any]:
         "remedy": notice.remedy,
         "kind": notice.kind,
         "fields": {name: printable(value) for name, value in notice.fields.items()},
+        "fixes": [fix._asdict() for fix in notice.fixes],
     }

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
-from tb_multiformat.model.notice import Notice, nearest
+from tb_multiformat.model.notice import Fix, Notice, nearest
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.groups import find_groups, is_one_of, seeded_jobs
 from tb_multiformat.store.repeats import Job, chosen_settings
@@ -30,6 +30,7 @@ def suggest_grouping(runs: Mapping[str, Run]) -> list[Notice]:
         "guessed",
         kind="could-group",
         fields={"setting": setting},
+        fixes=(_grouping(over),),
     )
     return [notice]
 
@@ -42,9 +43,10 @@ def why_ungrouped(
     asked = " or ".join(map(repr, over))
     if not jobs and runs and not has_events:
         keys = {key for run in runs.values() for key in run.hparams}
-        remedy = f"did you mean {nearest(next(iter(over)), keys)!r}?" if keys else ""
+        meant = nearest(next(iter(over)), keys) if keys else ""
+        remedy, fixes = (f"did you mean {meant!r}?", (_grouping([meant]),)) if meant else ("", ())
         cause = f"nothing is grouped: no run has the hparam {asked}"
-        return [Notice(cause, remedy, "guessed", kind="no-such-seed")]
+        return [Notice(cause, remedy, "guessed", kind="no-such-seed", fixes=fixes)]
     if not (keys_in_the_way := _keys_in_the_way(jobs)):
         return []
     named = ", ".join(map(repr, keys_in_the_way))
@@ -55,8 +57,13 @@ def why_ungrouped(
         "guessed",
         kind="nothing-grouped",
         fields={"key": keys_in_the_way[0], "setting": setting},
+        fixes=(_grouping([*over, *keys_in_the_way]),),
     )
     return [notice]
+
+
+def _grouping(over: list[str]) -> Fix:
+    return Fix("group_over", tuple(over), f"Average the runs over {' and '.join(map(repr, over))}")
 
 
 def _setting(over: list[str]) -> str:
@@ -89,5 +96,6 @@ def suggest_joining(chains: Sequence[Chain]) -> list[Notice]:
         count=sum(len(chain) - 1 for chain in chains),
         kind="could-join",
         fields={"setting": setting},
+        fixes=(Fix("join_resumes", True, "Show a job and its resumes as one run"),),
     )
     return [notice]

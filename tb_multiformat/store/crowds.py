@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from tb_multiformat.files.disk import Stamp
 from tb_multiformat.layouts.folder import Dependencies, Folder
 from tb_multiformat.layouts.loose_text import is_loose_text
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import join
 from tb_multiformat.store.settings import Settings
@@ -116,6 +116,7 @@ def crowd_notices(top: str, crowds: Iterable[tuple[str, Crowd]]) -> Iterator[Not
     for found in by_branch.values():
         common = posixpath.commonpath([within for within, _ in found])
         size, tried = sum(c.size for _, c in found), sum(len(c.samples) for _, c in found)
+        endings = {split_name(name)[1] for _, crowd in found for name in crowd.samples}
         yield Notice(
             f"skipped {size:,} like files as a data set, for none of the {tried:,} tried is a log",
             "set log = true in tb-multiformat.toml for any that are",
@@ -123,4 +124,8 @@ def crowd_notices(top: str, crowds: Iterable[tuple[str, Crowd]]) -> Iterator[Not
             posixpath.join(top, common).rstrip("/"),
             example=min(found[0][1].samples, default=""),
             kind="data-set",
+            fixes=tuple(
+                Fix("log", True, f"Read every *{each} there as a log", each)
+                for each in sorted(endings)
+            ),
         )

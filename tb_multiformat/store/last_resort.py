@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tb_multiformat.console.format import Console
 from tb_multiformat.layouts.base import Log
-from tb_multiformat.model.notice import Notice, set_in_settings
+from tb_multiformat.model.notice import READ_AS_LOG, Notice, set_in_settings
 from tb_multiformat.model.run import ancestors
 from tb_multiformat.reading.source import Source
 
@@ -63,7 +63,9 @@ def shown_logs(folder: ScannedFolder) -> list[tuple[Log, Source]]:
 
 def notice_for(path: str) -> Notice:
     cause = "is a console log whose run has its scalars in other files"
-    return Notice(cause, set_in_settings("log = true"), "skipped", path, kind=KIND)
+    return Notice(
+        cause, set_in_settings("log = true"), "skipped", path, kind=KIND, fixes=(READ_AS_LOG,)
+    )
 
 
 def _console_logs(folder: ScannedFolder) -> list[tuple[Log, Source]]:

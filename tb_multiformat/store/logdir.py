@@ -25,6 +25,7 @@ from tb_multiformat.reading.registry import Registry
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.crowds import crowd_notices
 from tb_multiformat.store.event_names import EventNames
+from tb_multiformat.store.inventory import Inventory
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.scanned_folder import Rules, ScannedFolder
 from tb_multiformat.store.settings import Settings, parse_settings
@@ -102,6 +103,7 @@ class Logdir:
         self._rules = Rules(self._context, self.settings, None, options.rewinds, options.recursive)
         self._settings_stamp: Stamp | None = None
         self._by_real_path: dict[str, NamedFolder] = {}
+        self._inventory = Inventory(self.root)
         self._aliases: list[str] = []
         self._crowded: list[ScannedFolder] = []
         self._walk_notices: list[Notice] = []
@@ -136,6 +138,7 @@ class Logdir:
         if walks:
             before = {named.scanned for named in self.folders.values()}
             self._walk(top, stale)
+            self._take_inventory(top, is_whole=self._options.recursive and not only_file)
             to_check = {
                 p.scanned
                 for p in self.folders.values()
@@ -144,6 +147,12 @@ class Logdir:
         self.media.forget_mended()
         has_news = walks or trouble is not None or self.media.has_news
         return has_news, [s for scanned in to_check for _, s in scanned.sources]
+
+    def _take_inventory(self, top: str, *, is_whole: bool) -> None:
+        folders = {within: named.scanned for within, named in self.folders.items()}
+        self._inventory = Inventory(
+            top, self.disk, self.settings, self.settings_path, folders, is_whole
+        )
 
     def misjudged(self) -> set[ScannedFolder]:
         """The folders whose samples have shown that the rest of their files need reading."""
@@ -170,6 +179,7 @@ class Logdir:
             and time.monotonic() - self._away_since >= self._options.patience
         ):
             self.folders, self._by_real_path, self._crowded = {}, {}, []
+            self._inventory = Inventory(self.root)
             return True
         return False
 
@@ -284,6 +294,7 @@ class Logdir:
             best=self.settings.best,
             with_events=frozenset(f.scanned.read_path for f in folders if f.scanned.has_own_events),
             secrets=self.settings.secrets,
+            inventory=self._inventory,
         )
 
     def _event_folders(self) -> Iterator[tuple[str, str]]:
@@ -295,6 +306,7 @@ class Logdir:
     def notices(self) -> Iterator[Notice]:
         yield from filter(None, [self.trouble])
         yield from self.settings.notices
+        yield from self._inventory.notices
         yield from self._walk_notices
         judged = (f for f in self._crowded if all(s.has_answer for _, s in f.sources))
         yield from crowd_notices(self.root, ((f.within, c) for f in judged for c in f.crowds))

@@ -23,6 +23,7 @@ from tb_multiformat.reading.checks import checked_claim
 from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.store.assembly import FolderContents, assemble
+from tb_multiformat.store.census import take_census
 from tb_multiformat.store.crowds import Crowd, Likeness, thin_out
 from tb_multiformat.store.last_resort import notice_for, shown_logs
 from tb_multiformat.store.media.survey import MEDIA_SUFFIXES, Survey, survey, surveys_below
@@ -102,6 +103,8 @@ class ScannedFolder:
             Folder(path, within, self.dependencies, entries, rules.is_candidate)
         )
         self.read_path = folder.path
+        logs = [log.file for claim in self.claims for log in claim.logs]
+        self.census = take_census(within, entries, logs, rules.settings)
         self._side_files = SideFiles(folder.path, self.dependencies)
         for name, kind in entries.items():
             if kind in _UNREADABLE and name not in taken and self._would_be_read(name):

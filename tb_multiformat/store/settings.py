@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable, Collection, Mapping
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tb_multiformat.formats import documents
 from tb_multiformat.model.media import KINDS
@@ -22,6 +23,14 @@ _COMMON_ENCODINGS = ("utf-8", "utf-16", "latin-1", "cp1252", "shift_jis", "gbk")
 _NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
+class Glob(NamedTuple):
+    """One pattern of the settings, to tell whether anything matches it."""
+
+    key: str
+    pattern: str
+    matches: Matcher
+
+
 @dataclass(frozen=True)
 class Settings:
     """Paths are relative to the logdir. Globs only match them, and so cannot lead out of it."""
@@ -36,6 +45,7 @@ class Settings:
     hparam_files: tuple[tuple[Matcher, bool], ...] = ()
     """The `hparams` keys of the `[[files]]` entries, which say nothing of how a log is read."""
     media: MediaChoice = field(default_factory=MediaChoice)
+    globs: tuple[Glob, ...] = ()
     notices: tuple[Notice, ...] = ()
 
     def excludes(self, path: str) -> bool:
@@ -73,6 +83,7 @@ def parse_settings(data: bytes, path: str) -> Settings:
     except Exception as error:  # noqa: BLE001 - the logs are still served
         return Settings(notices=(notice_of(error, path),))
     notices: list[Notice] = []
+    document = _with_appended(document, notices)
     top = _checked(document, _TOP_KEYS, "", notices)
     files, hparam_files = [], []
     for number, entry in enumerate(top.pop("files", ()), 1):
@@ -102,8 +113,44 @@ def parse_settings(data: bytes, path: str) -> Settings:
         best=best,
         secrets=secrets,
         hparam_files=tuple(hparam_files),
+        globs=tuple(_each_glob(document)),
         notices=tuple(notice.at(path) for notice in notices),
     )
+
+
+def _with_appended(document: Mapping[str, Any], notices: list[Notice]) -> dict[str, Any]:
+    """TOML has no way back to the top level, so `[[logdir]]` entries stand for it further down."""
+    merged = dict(document)
+    entries = merged.pop("logdir", [])
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        notices.append(_wrong("logdir", "is no setting", "start each entry with [[logdir]]"))
+        return merged
+    for entry in entries:
+        for key, value in entry.items():
+            earlier = merged.get(key)
+            if isinstance(earlier, dict) and isinstance(value, dict):
+                merged[key] = earlier | value
+            elif earlier and key in ("include", "exclude"):
+                merged[key] = [*_as_list(earlier), *_as_list(value)]
+            else:
+                merged[key] = value
+    return merged
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _each_glob(document: Mapping[str, Any]) -> Iterator[Glob]:
+    """Less the wrong ones, which have their notices, and the exceptions, which start with `!`."""
+    written = {key: document.get(key) for key in ("include", "exclude")}
+    for number, entry in enumerate(_as_list(document.get("files")), 1):
+        written[f"files[{number}].glob"] = entry.get("glob") if isinstance(entry, dict) else None
+    for key, value in written.items():
+        for pattern in _as_list(value):
+            if isinstance(pattern, str) and not pattern.startswith("!"):
+                with contextlib.suppress(_WrongValueError):
+                    yield Glob(key, pattern, _glob(pattern))
 
 
 def _checked(
@@ -223,6 +270,7 @@ _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
     "media": _typed(dict, "a [media] table, with lines such as audio = false"),
     "files": _file_tables,
 }
+LOGDIR_KEYS = frozenset(_TOP_KEYS)
 _FILE_KEYS: dict[str, Callable[[Any], Any]] = {
     "glob": _glob,
     "log": _SWITCH,

@@ -20,7 +20,7 @@ from tb_multiformat.formats.csv.format import Delimited
 from tb_multiformat.layouts.folder import Dependencies
 from tb_multiformat.layouts.plain import SETTINGS_SUFFIXES
 from tb_multiformat.model.hparams import flatten_hparams, spelled_value
-from tb_multiformat.model.notice import Notice, set_in_settings
+from tb_multiformat.model.notice import Fix, Notice, set_in_settings
 from tb_multiformat.model.run import Hparam, Run, SourceInfo
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import flatten_record
@@ -127,12 +127,20 @@ class SideFiles:
         if len(names) == 1:
             self._add(found, names[0], [""])
             cause, remedy = "took it for the settings of the logs here", "hparams = false"
-            notice = Notice(cause, "if not, " + set_in_settings(remedy), "guessed", kind="settings")
+            fix = Fix("hparams", False, "Take no hparams from it")
+            notice = Notice(
+                cause,
+                "if not, " + set_in_settings(remedy),
+                "guessed",
+                kind="settings",
+                fixes=(fix,),
+            )
         elif names:
             found.used.add(f"{self._path}/{names[0]}")
             cause = f"may be the settings of the logs here, but so may {names[1]!r}"
             remedy = set_in_settings("hparams = true")
-            notice = Notice(cause, remedy, "skipped", kind="several-settings")
+            fix = Fix("hparams", True, "Take the hparams from it")
+            notice = Notice(cause, remedy, "skipped", kind="several-settings", fixes=(fix,))
         else:
             return
         found.notices.append(notice.at(f"{self._path}/{names[0]}"))

@@ -10,6 +10,7 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.secrets import SecretNames
 from tb_multiformat.store.event_names import EventNames
+from tb_multiformat.store.inventory import Inventory
 from tb_multiformat.store.rows import nearest_row
 
 
@@ -34,6 +35,7 @@ class LogdirView:
     with_events: frozenset[str] = frozenset()
     """The paths of the folders that have event files of their own."""
     secrets: SecretNames = field(default_factory=SecretNames)
+    inventory: Inventory = field(default_factory=Inventory, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

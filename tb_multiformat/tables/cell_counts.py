@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tb_multiformat.model import limits
-from tb_multiformat.model.notice import Notice, set_in_settings, tally
+from tb_multiformat.model.notice import DECIMAL_COMMA, Fix, Notice, set_in_settings, tally
 from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.tables import steps
 from tb_multiformat.tables.vocabulary import is_unnamed, suggests_log
 
 _SEPARATED_DIGITS = re.compile(r"[+-]?\d+(?:,\d+)+")
+_THOUSANDS_COMMA = Fix("decimal", ".", "Read 1,500 as fifteen hundred")
 _NUMBER_WITH_UNIT = re.compile(r"[$€£]?\s?[+-]?\d[\d.,]*\s?(?:[^\d\s:]{0,3}|/\d+)")
 
 
@@ -118,5 +119,6 @@ def _notice(
             example=str(column.cell(rows[0])),
             kind=kind,
             fields={"column": name},
+            fixes=(DECIMAL_COMMA, _THOUSANDS_COMMA) if about_comma else (),
         )
     ]

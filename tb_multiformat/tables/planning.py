@@ -10,7 +10,14 @@ from functools import lru_cache
 import numpy as np
 
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
+from tb_multiformat.model.notice import (
+    Notice,
+    correct_in_settings,
+    labels_fix,
+    nearest,
+    set_in_settings,
+    step_fix,
+)
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam
 from tb_multiformat.model.series import Floats, Ints
@@ -164,12 +171,17 @@ def _counters(
     elif options.step:
         cause = f"the step column {options.step!r} is missing or holds no whole numbers"
         remedy = correct_in_settings("step", options.step, table.columns)
-        notices.append(Notice(f"{cause}, so rows are numbered", remedy, kind="wrong-step"))
+        able = [name for name, column in table.columns.items() if steps.can_count(column)]
+        fixes = tuple(map(step_fix, [nearest(options.step, able), ""] if able else [""]))
+        cause += ", so rows are numbered"
+        notices.append(Notice(cause, remedy, kind="wrong-step", fixes=fixes))
 
 
 def _step_notice(cause: str, rival: str, kind: str) -> Notice:
     remedy = set_in_settings(f"step = {json.dumps(rival, ensure_ascii=False)}")
-    return Notice(cause, remedy, "guessed", kind=kind, fields={"column": rival})
+    return Notice(
+        cause, remedy, "guessed", kind=kind, fields={"column": rival}, fixes=(step_fix(rival),)
+    )
 
 
 def _doubts(chosen: Counter, rivals: Iterator[Counter]) -> list[Notice]:
@@ -240,7 +252,10 @@ def _labels(
         for name in sorted(set(options.labels) - table.columns.keys()):
             remedy = correct_in_settings("labels", name, table.columns)
             cause = f"has no label column {name!r}"
-            notices.append(Notice(cause, remedy, kind="wrong-label", fields={"column": name}))
+            fix = labels_fix(*(nearest(each, table.columns) for each in options.labels))
+            notices.append(
+                Notice(cause, remedy, kind="wrong-label", fields={"column": name}, fixes=(fix,))
+            )
         return tuple(name for name in options.labels if name in table.columns)
     declared = labels.run_columns(table)
     if not plan.counters:
@@ -254,9 +269,14 @@ def _labels(
     return _label_by_model(plan, table, notices)
 
 
-def _label_notice(cause: str, name: str) -> Notice:
+def _label_notice(cause: str, name: str, *labels_instead: str) -> Notice:
     return Notice(
-        cause, set_in_settings("labels"), "guessed", kind="label", fields={"column": name}
+        cause,
+        set_in_settings("labels"),
+        "guessed",
+        kind="label",
+        fields={"column": name},
+        fixes=(labels_fix(*labels_instead),),
     )
 
 
@@ -291,7 +311,7 @@ def _label_by_model(plan: Plan, table: Table, notices: list[Notice]) -> tuple[st
     counter = steps.counter_values(table, plan.counters)
     if (counter[1:] > counter[:-1]).all():
         cause = f"charted the rows as one run, although each has its own {name!r}"
-        notices.append(_label_notice(cause, name))
+        notices.append(_label_notice(cause, name, name))
         return ()
     notices.append(_label_notice(f"made a sub-run for each value of {name!r}", name))
     return (name,)

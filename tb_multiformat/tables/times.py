@@ -13,7 +13,14 @@ import numpy as np
 
 from tb_multiformat.model.backports import parse_iso_date
 from tb_multiformat.model.column import Column
-from tb_multiformat.model.notice import Notice, correct_in_settings, set_in_settings
+from tb_multiformat.model.notice import (
+    USE_FILE_TIME,
+    Fix,
+    Notice,
+    correct_in_settings,
+    set_in_settings,
+    time_fix,
+)
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.series import Floats, Mask
 from tb_multiformat.model.table import Table
@@ -130,7 +137,13 @@ def _find_clock(
     if options.time and not any(notice.level == "dropped" for notice in notices):
         cause = f"the time column {options.time!r} is missing or holds no dates"
         remedy = correct_in_settings("time", options.time, table.columns)
-        notices.append(Notice(cause, remedy, kind="wrong-time"))
+        dated = (
+            n
+            for n, column in table.columns.items()
+            if column.filled.any() and _timestamps(n, column, options, [])
+        )
+        fixes = (*map(time_fix, dated), USE_FILE_TIME)
+        notices.append(Notice(cause, remedy, kind="wrong-time", fixes=fixes))
     return None, notices
 
 
@@ -169,8 +182,16 @@ def _timestamps(
     fault = "may have the day or the month first" if formats else "are in no known format"
     cause = f"the dates of {name!r} {fault}, so the file's time is used"
     remedy = set_in_settings("date_format")
-    notices.append(Notice(cause, remedy, example=words[0], kind="unclear-dates", fields=fields))
+    fixes = (*(_format_fix(words[0], each) for each in formats), USE_FILE_TIME)
+    notices.append(
+        Notice(cause, remedy, example=words[0], kind="unclear-dates", fields=fields, fixes=fixes)
+    )
     return None
+
+
+def _format_fix(word: str, date_format: str) -> Fix:
+    first = "day" if date_format.startswith("%d") else "month"
+    return Fix("date_format", date_format, f"Read {word!r} with the {first} first")
 
 
 def _fitting_formats(words: Sequence[str], formats: Sequence[str]) -> list[str]:
@@ -216,9 +237,17 @@ def wall_times(table: Table, clock: Clock, latest: float | None) -> tuple[Floats
     if len(bad := np.flatnonzero(column.filled & ~known)):
         cause = f"gave the latest time to a row whose {clock.column!r} is not a time"
         line, example = table.line_of(bad[0]), str(column.cell(bad[0]))
-        remedy = set_in_settings("date_format")
+        remedy = "correct the cell, or " + set_in_settings('time = ""')
         notices.append(
-            Notice(cause, remedy, line=line, count=len(bad), example=example, kind="bad-time")
+            Notice(
+                cause,
+                remedy,
+                line=line,
+                count=len(bad),
+                example=example,
+                kind="bad-time",
+                fixes=(USE_FILE_TIME,),
+            )
         )
     return fill_forward(times, known, clock.first_time if latest is None else latest), notices
 

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 from playwright.sync_api import expect
 
-from tests.support.logs import write
+from tests.support.logs import append, tree, write
 from tools.board import Board
 
 MARKUP = "<img src=x onerror=parent.document.title='run'>"
@@ -22,11 +24,25 @@ def test_runs_notices_filter_and_themes_under_a_path_prefix(page, logs):
         board.url += "/a/b"
         tab = open_tab(page, board)
         rows = tab.locator("#runs tbody tr")
-        first = [MARKUP, f"{logs}/{MARKUP}/metrics.csv", "csv", "epoch", "1", "2"]
+        first = [MARKUP, f"{MARKUP}/metrics.csv", "csv", "epoch", "1", "2"]
         expect(rows.first.locator("td")).to_contain_text(first)
-        expect(tab.locator("#notices tbody tr")).to_contain_text(["metrics.csv:4", "log = true"])
+        expect(tab.locator(".notices > li")).to_contain_text(["metrics.csv:4", "log = true"])
+        expect(tab.locator("#summary div")).to_contain_text(
+            ["2 runs", "2 files", "1 file", "1 notice"]
+        )
+        expect(tab.locator("#runs")).not_to_contain_text(str(logs))
         expect(tab.locator("#progress")).to_have_text("Up to date")
         expect(tab.locator("img")).to_have_count(0)
+
+        for width in (400, 640, 1500):
+            page.set_viewport_size({"width": width, "height": 900})
+            expect(tab.locator("html")).to_have_js_property("scrollWidth", width)
+            assert rows.first.locator("td").first.bounding_box()["width"] > 100
+        rows.first.get_by_role("button").click()
+        expect(tab.locator("#lines")).to_contain_text(f"3,4,{MARKUP}")
+        expect(tab.locator("img")).to_have_count(0)
+        page.keyboard.press("Escape")
+        expect(rows.first.get_by_role("button")).to_be_focused()
 
         tab.get_by_label("Filter").fill("ACC")
         expect(rows).to_have_count(1)
@@ -37,6 +53,40 @@ def test_runs_notices_filter_and_themes_under_a_path_prefix(page, logs):
         page.locator("app-header-dark-mode-toggle button").click()
         page.get_by_role("menuitem", name="Dark").click()
         expect(tab.locator("body")).to_have_css("background-color", "rgb(48, 48, 48)")
+
+
+def test_a_missing_and_then_misread_file_is_mended_by_keyboard_with_the_tabs_snippets(page, logs):
+    """Its `step` is a solver's step size, so the curve is at first drawn backwards."""
+    name = "sim [1]/out.xyz"
+    write(logs, {name: "step,tick,energy\n8,100,2.5\n4,200,2.0\n2,300,1.5\n"})
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+
+    def copy_and_append(snippet):
+        before = tree(logs)
+        snippet.get_by_role("button").press("Enter")
+        expect(snippet.get_by_role("button")).to_have_text("Copied")
+        assert tree(logs) == before
+        settings = Path(snippet.locator("code").inner_text())
+        append(settings, page.evaluate("navigator.clipboard.readText()"))
+
+    with Board(f"--logdir={logs}") as board:
+        tab = open_tab(page, board)
+        expect(tab.locator("#summary")).to_contain_text("0 runs")
+        tab.get_by_label("Path to look up").fill(name)
+        page.keyboard.press("Enter")
+        expect(tab.locator("#verdict")).to_contain_text("not tried")
+        copy_and_append(tab.locator("#file .snippet"))
+
+        expect(tab.locator("#verdict")).to_contain_text("Read as csv")
+        expect(tab.locator("#lines")).to_contain_text("3.5,100")
+        expect(tab.locator("#file")).to_contain_text("Step: step")
+        expect(tab.locator("#file")).to_contain_text("Time: no column")
+        tab.get_by_label("Change how it is read").press_sequentially("Use 'tick' as the s")
+        copy_and_append(tab.locator("#file .snippet").last)
+
+        curve = [(100, 2.5), (200, 2.0), (300, 1.5)]
+        board.expect(lambda: board.series("sim [1]/out", "energy"), curve)
+        expect(tab.locator("#file")).to_contain_text("100 to 300")
 
 
 def test_ten_thousand_runs_are_paged(page, logs):

@@ -1,86 +1,57 @@
-// The Sources tab. Users' text reaches the page only through `append`, which never parses it.
+// The Sources tab: an overview of runs and notices, and a view of any one file.
+
+import {entries, fileView} from './file_view.js';
+import {count, element, faint, link, notices, region, table} from './parts.js';
 
 const REFRESH_MS = 2000;
 const TYPING_MS = 120;
 
-const STYLE = `
-  :root { color-scheme: light; --paper: #fff; --ink: #212121; --faint: #616161; --rule: #e0e0e0;
-          --dropped: #c62828; --guessed: #a65300; }
-  :root.dark { color-scheme: dark; --paper: #303030; --ink: #fff; --faint: #bdbdbd; --rule: #555;
-               --dropped: #ff8a80; --guessed: #ffcc80; }
-  body { margin: 0; padding: 16px 24px; background: var(--paper); color: var(--ink);
-         font: 13px/1.5 Roboto, Noto, sans-serif; }
-  header, .heading { display: flex; align-items: baseline; gap: 12px; }
-  h2 { margin: 24px 0 4px; font-size: 15px; font-weight: 500; }
-  input { width: min(420px, 60%); padding: 6px 8px; font: inherit; }
-  table { width: 100%; border-collapse: collapse; }
-  th, td { padding: 5px 16px 5px 0; border-bottom: 1px solid var(--rule); text-align: left;
-           vertical-align: top; white-space: nowrap; }
-  td.text { white-space: normal; overflow-wrap: anywhere; }
-  th, .faint, .skipped { color: var(--faint); font-weight: 400; }
-  .shape { margin-left: 16px; }
-  .number { text-align: right; font-variant-numeric: tabular-nums; }
-  .dropped { color: var(--dropped); }
-  .guessed { color: var(--guessed); }
-`;
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const count = (number) => number.toLocaleString();
-const lineEach = (files, text) => files.map((file) => element('div', {}, text(file)));
+const distinct = (files, text) => [...new Set(files.map(text).filter(Boolean))].join(', ');
 const date = (seconds) => (seconds ? new Date(seconds * 1000).toLocaleString() : '');
-const shape = ({sample, tags}) =>
-  element('div', {className: 'faint shape'}, element('code', {}, sample), ` gives ${tags.join(', ')}`);
 
-// A column is its title, its class and its cell's content.
-const NOTICE_COLUMNS = [
-  ['Kind', '', (notice) => [element('span', {className: notice.level}, notice.level)]],
-  ['File', 'text', (notice) => [notice.line ? `${notice.path}:${notice.line}` : notice.path]],
-  ['Cause', 'text', (notice) => [notice.cause]],
-  ['To change it', 'text', (notice) => [notice.remedy]],
-];
 const RUN_COLUMNS = [
-  ['Run', 'text', (run) => [run.name]],
-  ['Files', 'text', (run) => run.files.map((file) => element('div', {}, file.path, ...file.shapes.map(shape)))],
-  ['Reader', '', (run) => lineEach(run.files, (file) => file.reader)],
-  ['Step column', '', (run) => lineEach(run.files, (file) => file.step || '–')],
-  ['Tags', 'number', (run) => [count(run.tags)]],
-  ['Points', 'number', (run) => [count(run.points)]],
-  ['Hparams', 'number', (run) => [count(run.hparams)]],
-  ['Status', '', (run) => [run.status ?? '']],
-  ['Last update', '', (run) => [date(Math.max(0, ...run.files.map((file) => file.modified)))]],
+  ['Run', 'text wide', (run) => run.name],
+  ['Files', 'text wide', (run) => run.files.map((file) => element('div', {}, link(file.place)))],
+  ['Reader', 'labelled', (run) => distinct(run.files, (file) => file.reader)],
+  ['Step', 'text labelled', (run) => distinct(run.files, (file) => file.step)],
+  ['Tags', 'number labelled', (run) => count(run.tags)],
+  ['Points', 'number labelled', (run) => count(run.points)],
+  ['Hparams', 'number labelled', (run) => count(run.hparams)],
+  ['Status', 'labelled', (run) => run.status],
+  ['Updated', 'labelled', (run) => date(Math.max(0, ...run.files.map((file) => file.modified)))],
 ];
 
-function pagedTable(id, title, columns, turnTo) {
-  const range = element('span', {className: 'faint'});
+function pagedSection(id, title, draw, turnTo) {
+  const range = faint();
   const back = element('button', {}, 'Previous');
   const forward = element('button', {}, 'Next');
-  const titles = columns.map(([name, className]) => element('th', {className}, name));
-  const body = element('tbody', {});
-  const table = element('table', {}, element('thead', {}, element('tr', {}, ...titles)), body);
-  const heading = element('div', {className: 'heading'}, element('h2', {}, title), range, back, forward);
-  let shown = '';
+  const body = region((items) => items.length > 0 && draw(items));
+  const heading = element('div', {className: 'row'}, element('h2', {}, title), range, back, forward);
 
-  function show(page) {
-    // Redrawing an unchanged table would drop the text that a user has selected in it.
-    if (shown === (shown = JSON.stringify(page))) return;
-    const {total, start, size, items} = page;
-    const row = (item) => columns.map(([, className, cell]) => element('td', {className}, ...cell(item)));
-    body.replaceChildren(...items.map((item) => element('tr', {}, ...row(item))));
+  function show({total, start, size, items}) {
+    body.show(items);
     const span = total > size ? `${count(start + 1)}–${count(start + items.length)} of ` : '';
     range.textContent = total ? span + count(total) : 'none';
-    table.hidden = !total;
     back.hidden = forward.hidden = total <= size;
     back.disabled = !start;
     forward.disabled = start + size >= total;
     back.onclick = () => turnTo(start - size);
     forward.onclick = () => turnTo(start + size);
   }
-  return {section: element('section', {id}, heading, table), show};
+  return {box: element('section', {id}, heading, body.box), show};
+}
+
+function summary({runs, read, skipped, to_look_at: toLookAt}) {
+  const tile = (number, one, many, className = '') =>
+    element('div', {}, element('b', {className}, count(number)), ' ', number === 1 ? one : many);
+  return element(
+    'div',
+    {id: 'summary'},
+    tile(runs, 'run', 'runs'),
+    tile(read, 'file read', 'files read'),
+    tile(skipped, 'file tried and skipped', 'files tried and skipped'),
+    tile(toLookAt, 'notice needs a look', 'notices need a look', toLookAt ? 'guessed' : ''),
+  );
 }
 
 function followTheme() {
@@ -95,41 +66,98 @@ function progressText({read, total, loaded}) {
   return loaded ? 'Up to date' : 'Looking for logs';
 }
 
+async function get(route) {
+  const answer = await fetch(route);
+  if (!answer.ok) throw new Error(answer.statusText);
+  return answer.json();
+}
+
+const lookUp = ({logdir, within}) => get(`file?logdir=${logdir}&path=${within}`);
+
+/** What a user types is relative to any logdir, or starts with a logdir's name, or is a full path. */
+async function find(typed, logdirs) {
+  let file;
+  for (const {logdir, label} of logdirs) {
+    const path = typed.startsWith(`${label}/`) ? typed.slice(label.length + 1) : typed;
+    file = await lookUp({logdir, within: encodeURIComponent(path)});
+    if (file.state !== 'missing') break;
+  }
+  return file?.place;
+}
+
 export function render() {
-  const query = {filter: '', runs: 0, notices: 0};
+  const query = {filter: '', runs: 0, groups: 0};
   const change = (changes) => refresh(Object.assign(query, changes));
   const filter = element('input', {type: 'search', placeholder: 'Filter by run, file, tag or cause', ariaLabel: 'Filter'});
+  const path = element('input', {placeholder: 'Path of any file in the logdir', ariaLabel: 'Path to look up'});
+  const form = element('form', {}, path, element('button', {}, 'Look up'));
   const status = element('span', {id: 'progress', className: 'faint', role: 'status'});
-  const runs = pagedTable('runs', 'Runs', RUN_COLUMNS, (start) => change({runs: start}));
-  const notices = pagedTable('notices', 'Notices', NOTICE_COLUMNS, (start) => change({notices: start}));
-  let timer;
+  const roots = region((each) => each.map((logdir) => element('div', {}, link(logdir, logdir.path))));
+  const counts = region(summary);
+  const groups = pagedSection('notices', 'Notices', notices, (start) => change({groups: start}));
+  const runs = pagedSection('runs', 'Runs', (items) => table(RUN_COLUMNS, items), (start) => change({runs: start}));
+  const files = region((top) => top?.entries?.length > 0 && [element('h2', {}, 'Files'), ...entries(top)]);
+  const overview = element('div', {}, counts.box, element('div', {className: 'bar'}, filter, form), groups.box, runs.box, files.box);
+  const file = fileView();
+  const back = element('button', {onclick: () => open(null)}, 'Back to the overview');
+  const detail = element('div', {hidden: true}, element('p', {}, back), file.box);
+  let logdirs = [];
+  let place = null;
+  let opener, timer, typing;
   let latest = 0;
+
+  async function update(isCurrent) {
+    const answer = await get(`sources?${new URLSearchParams(query)}`);
+    logdirs = answer.logdirs;
+    // With no run to show, the files themselves are the place to start from.
+    const asked = place ?? (answer.summary.runs ? null : logdirs[0]);
+    const found = asked && (await lookUp(asked));
+    if (!isCurrent()) return;
+    const progress = progressText(answer.progress);
+    if (status.textContent !== progress) status.textContent = progress;
+    roots.show(logdirs);
+    counts.show(answer.summary);
+    groups.show(answer.groups);
+    runs.show(answer.runs);
+    if (place) file.show(found);
+    else files.show(found ?? null);
+    overview.hidden = Boolean(place);
+    detail.hidden = !place;
+  }
 
   async function refresh() {
     const ticket = ++latest;
     clearTimeout(timer);
     try {
       // The frame stays alive behind other tabs, where it has no size.
-      if (ticket === 1 || (window.innerWidth && !document.hidden)) {
-        const answer = await (await fetch(`sources?${new URLSearchParams(query)}`)).json();
-        if (ticket !== latest) return;
-        status.textContent = progressText(answer.progress);
-        runs.show(answer.runs);
-        notices.show(answer.notices);
-      }
+      if (ticket === 1 || (window.innerWidth && !document.hidden)) await update(() => ticket === latest);
     } catch {
       status.textContent = 'TensorBoard is not answering';
     }
     if (ticket === latest) timer = setTimeout(refresh, REFRESH_MS);
   }
 
-  let typing;
+  async function open(next) {
+    if (!place) opener = document.activeElement;
+    place = next;
+    await refresh();
+    (place ? file.title : opener?.isConnected ? opener : filter).focus();
+    if (place) window.scrollTo(0, 0);
+  }
+
   filter.oninput = () => {
     clearTimeout(typing);
-    typing = setTimeout(() => change({filter: filter.value, runs: 0, notices: 0}), TYPING_MS);
+    typing = setTimeout(() => change({filter: filter.value, runs: 0, groups: 0}), TYPING_MS);
   };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    find(path.value.trim(), logdirs).then(open, refresh);
+  };
+  document.addEventListener('open-place', (event) => open(event.detail));
+  document.addEventListener('keydown', (event) => event.key === 'Escape' && place && open(null));
   followTheme();
-  document.head.append(element('style', {}, STYLE));
-  document.body.append(element('header', {}, filter, status), notices.section, runs.section);
+  document.documentElement.lang = 'en';
+  document.head.append(element('link', {rel: 'stylesheet', href: 'sources_tab.css'}));
+  document.body.append(element('header', {className: 'row'}, faint('Browse'), roots.box, status), overview, detail);
   refresh();
 }

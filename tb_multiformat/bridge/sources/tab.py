@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import resources
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
 from tensorboard import plugin_util
 from tensorboard.backend import http_util
@@ -13,18 +15,26 @@ from tensorboard.plugins import base_plugin
 from werkzeug import Request, Response
 
 from tb_multiformat.bridge.provider.overruled import RivalEvents, as_served
-from tb_multiformat.model.run import Run
+from tb_multiformat.model.run import Run, printable
 from tb_multiformat.reports.describe import describe_notice, describe_run
-from tb_multiformat.store.store import Store
+from tb_multiformat.reports.sources.look_up import LookUp
+from tb_multiformat.reports.sources.overview import Places, alike, describe_group, summary
+from tb_multiformat.store.store import Snapshot, Store
 
 T = TypeVar("T")
 
 _PAGE = 100
 _GRAVITY = {"dropped": 0, "guessed": 1, "skipped": 2}
+_ASSETS = {
+    "sources_tab.js": "text/javascript",
+    "parts.js": "text/javascript",
+    "file_view.js": "text/javascript",
+    "sources_tab.css": "text/css",
+}
 
 
 class SourcesTab(base_plugin.TBPlugin):
-    """The TensorBoard plugin that serves the tab's script and its pages of runs and notices."""
+    """The TensorBoard plugin that serves the tab's scripts, overview and look-up of files."""
 
     plugin_name = "multiformat"
 
@@ -32,7 +42,11 @@ class SourcesTab(base_plugin.TBPlugin):
         self._store, self._rivals = store, RivalEvents(events)
 
     def is_active(self) -> bool:
+        """Also where there are files and nothing to show, which is when it is needed most."""
         snapshot = self._store.snapshot
+        folders = [f for logdir in snapshot.logdirs for f in logdir.inventory.folders.values()]
+        if not any(f.has_event_files for f in folders) and any(f.census.files for f in folders):
+            return True
         absent = [logdir.trouble for logdir in snapshot.logdirs if not logdir.lacks_driver]
         return bool(snapshot.runs) or any(notice not in absent for notice in snapshot.notices)
 
@@ -43,38 +57,72 @@ class SourcesTab(base_plugin.TBPlugin):
         return base_plugin.FrontendMetadata(tab_name="Sources", es_module_path="/sources_tab.js")
 
     def get_plugin_apps(self) -> dict[str, Any]:
-        return {
-            "/sources_tab.js": Request.application(self._serve_script),
-            "/sources": Request.application(self._serve_sources),
+        routes: dict[str, Callable[[Request], Response]] = {
+            **{f"/{name}": partial(_serve_asset, name) for name in _ASSETS},
+            "/sources": self._serve_sources,
+            "/file": self._serve_file,
         }
+        return {route: Request.application(serve) for route, serve in routes.items()}
 
-    def _serve_script(self, request: Request) -> Response:
-        script = resources.files(__package__).joinpath("sources_tab.js").read_bytes()
-        response: Response = http_util.Respond(request, script, "text/javascript")
-        return response
+    def _as_served(self, request: Request) -> Snapshot:
+        snapshot = self._store.snapshot
+        asker = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
+        return as_served(snapshot, self._rivals.of(snapshot, *asker))
+
+    def _serve_file(self, request: Request) -> Response:
+        snapshot, logdir = self._as_served(request), request.args.get("logdir", 0, int)
+        if not 0 <= logdir < len(snapshot.logdirs):
+            return _respond(request, {"error": "no such logdir has been scanned"}, code=404)
+        # Unquoted here, since Werkzeug would replace the bytes of a name that is not UTF-8.
+        asked = dict(parse_qsl(request.query_string.decode("latin-1"), errors="surrogateescape"))
+        return _respond(request, LookUp(snapshot, logdir).describe(asked.get("path", "")))
 
     def _serve_sources(self, request: Request) -> Response:
         """Filtered and paged here, so that the page stays small however many runs there are."""
-        snapshot, words = self._store.snapshot, request.args.get("filter", "").lower().split()
-        asker = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
-        snapshot = as_served(snapshot, self._rivals.of(snapshot, *asker))
+        snapshot, words = self._as_served(request), request.args.get("filter", "").lower().split()
+        places = Places(snapshot)
         runs = [run for _, run in sorted(snapshot.runs.items()) if _has(words, _text_of(run))]
         notices = [notice for notice in snapshot.notices if _has(words, f"{notice.level} {notice}")]
         notices.sort(key=lambda notice: _GRAVITY[notice.level])
         read, to_read = self._store.progress
         body = {
             "progress": {"read": read, "total": to_read, "loaded": self._store.has_loaded},
-            "runs": _page(runs, request.args.get("runs", 0, int), _row),
+            "runs": _page(runs, request.args.get("runs", 0, int), partial(_row, places=places)),
             "notices": _page(notices, request.args.get("notices", 0, int), describe_notice),
+            "groups": _page(
+                alike(notices, places),
+                request.args.get("groups", 0, int),
+                partial(describe_group, places=places),
+            ),
+            "summary": summary(snapshot),
+            "logdirs": [
+                places.link(number, "") | {"path": printable(inventory.top)}
+                for number, inventory in enumerate(places.inventories)
+            ],
         }
-        response: Response = http_util.Respond(request, body, "application/json")
-        return response
+        return _respond(request, body)
 
 
-def _row(run: Run) -> dict[str, Any]:
+def _respond(
+    request: Request, body: object, kind: str = "application/json", code: int = 200
+) -> Response:
+    response: Response = http_util.Respond(request, body, kind, code)
+    return response
+
+
+def _serve_asset(name: str, request: Request) -> Response:
+    return _respond(
+        request, resources.files(__package__).joinpath(name).read_bytes(), _ASSETS[name]
+    )
+
+
+def _row(run: Run, places: Places) -> dict[str, Any]:
     points = sum(series.count for series in run.series.values())
     counts = {"hparams": len(run.hparams), "tags": len(run.series), "points": points}
-    return describe_run(run) | counts
+    row: dict[str, Any] = describe_run(run) | counts
+    for file, source in zip(row["files"], run.sources, strict=True):
+        file["place"] = places.describe(source.path)
+    return row
 
 
 def _text_of(run: Run) -> str:

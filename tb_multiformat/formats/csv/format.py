@@ -28,7 +28,14 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.cells import EMPTY
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
-from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError, set_in_settings
+from tb_multiformat.model.notice import (
+    DECIMAL_COMMA,
+    NotALogError,
+    Notice,
+    UnreadableError,
+    columns_fix,
+    set_in_settings,
+)
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.series import Mask
 from tb_multiformat.model.table import Table, join_tables
@@ -46,6 +53,7 @@ _TWO_COLUMNS_OR_ONE = Notice(
     set_in_settings('decimal = ","'),
     "guessed",
     kind="columns-or-decimals",
+    fixes=(DECIMAL_COMMA,),
 )
 
 
@@ -259,7 +267,8 @@ def _problem(cells: list[str], dialect: CsvDialect) -> Notice | None:
             "as when the job adds a column or appends to a torn row"
         )
         remedy = "for an added column, " + set_in_settings("columns to all their names")
-        return Notice(cause, remedy, kind="long-row")
+        fix = columns_fix(dialect.header, len(cells))
+        return Notice(cause, remedy, kind="long-row", fixes=(fix,))
     remedy = "if every row is skipped, " + set_in_settings("delimiter")
     unit = "space-separated fields" if dialect.delimiter == SPACES else "fields"
     cause = f"skipped a row without the header's {len(dialect.header)} {unit}"

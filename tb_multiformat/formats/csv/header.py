@@ -24,7 +24,7 @@ from tb_multiformat.formats.csv.rows import (
 )
 from tb_multiformat.model import limits
 from tb_multiformat.model.cells import decimal_mark
-from tb_multiformat.model.notice import NotALogError, UnreadableError, set_in_settings
+from tb_multiformat.model.notice import NotALogError, UnreadableError, columns_fix, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 
 _LINES_BEFORE_ROWS = 200
@@ -135,7 +135,7 @@ def _with_header(lines: _Lines, header: _Candidate, options: ReadOptions) -> Csv
     limits.COLUMNS.enforce(len(header.cells))
     decimal = options.decimal or _decimal(lines, header)
     if "\ufffd" in lines.get(header.line):
-        raise text.not_utf8()
+        raise text.not_utf8(has_nuls=False)
     names = [cell.strip() for cell in header.cells]
     text_columns = irregular_columns([header.rows[0][: len(names)]], decimal)
     return CsvDialect(header.delimiter, decimal, names, text_columns, _metadata(lines.get(0)))
@@ -252,10 +252,11 @@ def _why_no_header(lines: _Lines) -> Exception:
         return NotALogError("it has no rows of numbers", remedy="")
     if all(numeric):
         return NotALogError("it has no header, and much text among its numbers", remedy="")
-    if any(0 < rows[0].count(mark) < rows[1].count(mark) for mark in ",;\t|"):
+    if marks := [mark for mark in ",;\t|" if 0 < rows[0].count(mark) < rows[1].count(mark)]:
         cause = "its rows outgrow its header: a name is missing, or the delimiter marks decimals"
         remedy = "for a missing name, " + set_in_settings("columns to all their names")
-        return UnreadableError(cause, remedy)
+        names = [name.strip(' "\r\n') for name in rows[0].split(marks[0])]
+        return UnreadableError(cause, remedy, (columns_fix(names, rows[1].count(marks[0]) + 1),))
     return UnreadableError("has no rows that fit its header", set_in_settings("delimiter"))
 
 

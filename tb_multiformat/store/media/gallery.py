@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tb_multiformat.layouts.base import Rename
 from tb_multiformat.model.media import Media, MediaKind, Origin
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import ancestors, printable
 from tb_multiformat.store.media import foreign
 from tb_multiformat.store.media.numbering import tags_of
@@ -111,4 +111,5 @@ def _not_its_own(kind: MediaKind, count: int, example: str) -> Notice:
         example=example,
         kind="foreign-media",
         fields={"media": kind},
+        fixes=(Fix(f"media.{kind}", ("*",), f"Show all {kind} in the logdir, data sets too"),),
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from tb_multiformat.layouts.base import MediaFolder
 from tb_multiformat.model import limits
 from tb_multiformat.model.media import Media
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import Run
 from tb_multiformat.reading.media.origins import FolderOrigin
 from tb_multiformat.store.logdir import Logdir
@@ -109,6 +109,7 @@ def _capped(media: dict[str, Media], run: Run, notices: list[Notice]) -> dict[st
             path=run.folder,
             kind="too-many-media",
             fields={"run": run.name, "media": kind},
+            fixes=(Fix(f"media.{kind}", False, f"Show no {kind} of this logdir"),),
         )
         for kind, count in counts.items()
         if count > most

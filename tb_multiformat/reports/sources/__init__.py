@@ -1,0 +1,1 @@
+"""What the Sources tab shows, as plain data."""

@@ -1,0 +1,75 @@
+"""Other ways to read a file, for a user who knows better than the rules, notice or no notice."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tb_multiformat.model.notice import (
+    NUMBER_THE_ROWS,
+    Fix,
+    drop_fix,
+    labels_fix,
+    step_fix,
+    time_fix,
+)
+from tb_multiformat.model.secrets import MASK
+from tb_multiformat.reading.parsed import ParsedFile
+
+_MOST_COLUMNS = 50
+_LONGEST_PATTERNED_LINE = 400
+_DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe", " ": "space"}
+_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
+_ANY_NUMBER = r"[-+.\w]+"
+"""It also takes `nan` and `inf`."""
+
+
+def choices(parsed: ParsedFile, lines: Sequence[str]) -> Iterator[Fix]:
+    columns = parsed.columns[:_MOST_COLUMNS]
+    yield from (step_fix(each.name) for each in columns if _could_count(each.name, parsed))
+    if any(each.role == "step" for each in columns):
+        yield NUMBER_THE_ROWS
+    yield from (time_fix(each.name) for each in columns if each.role in ("score", "id"))
+    yield from (labels_fix(each.name) for each in columns if each.role != "label")
+    yield from (drop_fix(each.name) for each in columns if each.role == "score")
+    if columns and parsed.reader == "csv":
+        yield Fix("columns", tuple(each.name for each in parsed.columns), "Rename the columns")
+    # A delimiter that is in use leaves no trace in the columns' names.
+    unsplit = "".join([each.name for each in columns] or lines[:2]) if not parsed.shapes else ""
+    for mark, name in _DELIMITERS.items():
+        if (
+            mark in unsplit
+            and parsed.reader in ("csv", "")
+            and all(mark in line for line in lines[-2:])
+        ):
+            yield Fix("delimiter", name, f"Split the rows at each {name}")
+    if (parsed.shapes or not parsed.runs) and (pattern := _pattern(lines)):
+        yield Fix("pattern", pattern, "Read the numbers of its commonest kind of line")
+    if parsed.runs:
+        yield Fix("log", False, "Leave this file out")
+
+
+def _could_count(column: str, parsed: ParsedFile) -> bool:
+    values = [run.series[column].values for run in parsed.runs if column in run.series]
+    return column != parsed.step and bool(values) and all((v == v.round()).all() for v in values)
+
+
+def _pattern(lines: Sequence[str]) -> str:
+    """A number becomes a group, named by the word before it. Those before the first are a date."""
+    usable = (line for line in lines if len(line) <= _LONGEST_PATTERNED_LINE and MASK not in line)
+    shapes = Counter(tuple(_NUMBER.split(" ".join(line.split()))) for line in usable)
+    texts = next((each for each, count in shapes.most_common() if len(each) > 1 and count > 1), ())
+    pattern, names = "", set[str]()
+    for place, text in enumerate(texts[:-1], 1):
+        if words := re.findall(r"[A-Za-z]\w*", text, re.ASCII):
+            name = f"{words[-1]}_{place}" if words[-1] in names else words[-1]
+            names.add(name)
+            pattern += f"{_literal(text)}(?P<{name}>{_ANY_NUMBER})"
+        elif names:
+            pattern += _literal(text) + _ANY_NUMBER
+    return pattern and pattern + _literal(texts[-1])
+
+
+def _literal(text: str) -> str:
+    return r"\s+".join(map(re.escape, text.split(" ")))

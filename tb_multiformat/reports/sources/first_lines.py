@@ -1,0 +1,92 @@
+"""The start of a file that was tried as a log, less its secrets."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import re
+import zlib
+from collections.abc import Iterator
+
+from tb_multiformat.console.terminal import visible
+from tb_multiformat.files.streams import PlainText
+from tb_multiformat.model.notice import UnreadableError
+from tb_multiformat.model.secrets import MASK, SecretNames, is_secret, mask_text
+from tb_multiformat.reading.source import Source
+from tb_multiformat.store.inventory import Inventory
+
+_HEAD_BYTES = 16 << 10
+_MOST_LINES = 60
+_NUMBER = re.compile(r"(?<![\w.+])-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?![\w+=])")
+_LONG_WORD = re.compile(r"[\w+/-]{20,}")
+
+
+def first_lines(inventory: Inventory, source: Source) -> list[str]:
+    """Nothing for a binary file, a link that leads outside, or a file that is nothing like a log.
+
+    Any file without an ending is tried, a private key too. So one that gave no run is shown only
+    if several of its lines, and at least half of them, hold numbers.
+    """
+    forms = [form for form in source.formats if source.parsed.reader in ("", form.name)]
+    if not any(form.is_text and not form.needs_worker for form in forms):
+        return []
+    lines = _head(inventory, source).split("\n")
+    lines = lines[: min(len(lines) - 1, _MOST_LINES)] or lines  # The last may be cut short.
+    filled = [line for line in lines if line.strip()]
+    numeric = sum(bool(_NUMBER.search(line)) for line in filled)
+    if not filled or (not source.parsed.runs and numeric < max(2, len(filled) / 2)):
+        return []
+    return list(_masked(lines, inventory.settings.secrets))
+
+
+def _head(inventory: Inventory, source: Source) -> str:
+    gzipped, encoding = source.path.lower().endswith(".gz"), source.options.encoding
+    if not inventory.is_inside(source.path):
+        return ""
+    try:
+        with inventory.disk.open(source.path) as file:
+            # With a size of 0, it does not first count all that the file unpacks to.
+            plain = PlainText(file, 0, gzipped=gzipped, encoding=encoding).buffered()
+            head = (plain if gzipped or encoding else file).read(_HEAD_BYTES)
+    except (OSError, UnreadableError, zlib.error):
+        return ""
+    return "" if b"\0" in head else visible(head).decode("utf-8-sig", "replace")
+
+
+def _masked(lines: list[str], secrets: SecretNames) -> Iterator[str]:
+    """Any line may be a header, which makes secrets of the cells below it."""
+    headers: list[str] = []
+    for line in lines:
+        shown = line
+        for header in headers:
+            shown = _masked_below(header, shown, secrets)
+        if any(is_secret(name, "x", secrets) for name in _cells(line, line)):
+            headers.append(line)
+        yield _LONG_WORD.sub(
+            lambda word: _unless_random(word[0], secrets), mask_text(shown, secrets)
+        )
+
+
+def _masked_below(header: str, row: str, secrets: SecretNames) -> str:
+    names, cells = _cells(header, header), _cells(row, header)
+    if len(names) != len(cells):
+        return MASK if row.strip() else row
+    pairs = zip(names, cells, strict=True)
+    return _delimiter(header).join(MASK if is_secret(n, c, secrets) else c for n, c in pairs)
+
+
+def _delimiter(header: str) -> str:
+    return max(" ,;\t|", key=lambda mark: header.count(mark) if mark != " " else 0)
+
+
+def _cells(line: str, header: str) -> list[str]:
+    with contextlib.suppress(csv.Error):
+        return next(
+            csv.reader([line.strip(" ")], delimiter=_delimiter(header), skipinitialspace=True)
+        )
+    return []
+
+
+def _unless_random(word: str, secrets: SecretNames) -> str:
+    is_number = not word.strip("0123456789eE+-")
+    return MASK if not is_number and is_secret("key", word, secrets) else word

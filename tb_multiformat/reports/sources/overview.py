@@ -1,0 +1,105 @@
+"""A snapshot's counts, and its notices with like ones in one row."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from tb_multiformat.model.notice import Fix, Notice
+from tb_multiformat.model.run import join, printable
+from tb_multiformat.reports.describe import describe_notice
+from tb_multiformat.reports.sources.snippets import escape_glob, glob_of, is_for_logdir, snippet
+from tb_multiformat.store.inventory import Inventory
+from tb_multiformat.store.snapshot import Snapshot
+
+_MOST_MEMBERS = 20
+_MOST_GLOBS = 200
+_FEWEST_FOR_A_NAME = 4
+
+
+class Places:
+    """Paths as the tab shows them: relative to their logdir, and under its name if it has one."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.inventories = [logdir.inventory for logdir in snapshot.logdirs]
+        self._entries = [logdir.entry or "" for logdir in snapshot.logdirs]
+
+    def locate(self, path: str) -> tuple[int, str] | None:
+        """The number of the innermost logdir that holds a path, and the path within it."""
+        found = ((number, each.within(path)) for number, each in enumerate(self.inventories))
+        inside = [(number, within) for number, within in found if within is not None]
+        return min(inside, key=lambda each: len(each[1]), default=None)
+
+    def link(self, number: int, within: str) -> dict[str, Any]:
+        """`within` is quoted, for a name need not be UTF-8."""
+        label = printable(join(self._entries[number], within) or ".")
+        return {"label": label, "logdir": number, "within": quote(within, errors="surrogateescape")}
+
+    def describe(self, path: str) -> dict[str, Any]:
+        place = self.locate(path)
+        return self.link(*place) if place else {"label": printable(path)}
+
+    def owner(self, notice: Notice) -> Inventory | None:
+        """The logdir whose settings file could mend it."""
+        if place := self.locate(notice.path):
+            return self.inventories[place[0]]
+        return next((each for each in self.inventories if each.settings_path == notice.path), None)
+
+
+def summary(snapshot: Snapshot) -> dict[str, int]:
+    read = {source.path for run in snapshot.runs.values() for source in run.sources}
+    inventories = [logdir.inventory for logdir in snapshot.logdirs]
+    tried = {s.path for each in inventories for s in each.sources.values() if s.has_answer}
+    return {
+        "runs": len(snapshot.runs),
+        "read": len(read),
+        "skipped": len(tried - read),
+        "to_look_at": len({_likeness(n) for n in snapshot.notices if n.level != "skipped"}),
+    }
+
+
+def _likeness(notice: Notice) -> tuple[object, ...]:
+    settings = tuple((fix.key, fix.value, fix.ending) for fix in notice.fixes)
+    return notice.level, *notice.key[1:], notice.remedy, settings
+
+
+def alike(notices: Iterable[Notice], places: Places) -> list[list[Notice]]:
+    """Those of one logdir that have one trouble and one remedy, in the order of their first."""
+    groups: dict[tuple[object, ...], list[Notice]] = {}
+    for notice in notices:
+        owner = places.owner(notice) if len(places.inventories) > 1 else None
+        groups.setdefault((owner, _likeness(notice)), []).append(notice)
+    return list(groups.values())
+
+
+def describe_group(group: Sequence[Notice], places: Places) -> dict[str, Any]:
+    """Skipped files get no snippet for all of them: few of them will be logs."""
+    first, owner = group[0], places.owner(group[0])
+    is_one_trouble = len(group) == 1 or first.level != "skipped"
+    fixes = [fix for fix in first.fixes if is_one_trouble or is_for_logdir(fix)]
+    paths = [notice.path for notice in group]
+    return {
+        "count": len(group),
+        "members": [
+            describe_notice(each) | {"place": places.describe(each.path)}
+            for each in group[:_MOST_MEMBERS]
+        ],
+        "snippets": [describe_fix(fix, owner, paths) for fix in fixes if owner],
+    }
+
+
+def describe_fix(fix: Fix, owner: Inventory, paths: Sequence[str]) -> dict[str, str]:
+    within = [owner.within(path) or "" for path in paths]
+    globs = [glob_of(each, fix.ending) for each in within[:_MOST_GLOBS]]
+    purpose, names = fix.purpose, {posixpath.basename(each) for each in within}
+    if len(names) == 1 and _FEWEST_FOR_A_NAME <= len(within) == owner.namesakes[min(names)]:
+        globs = [escape_glob(min(names))]  # It also serves the runs of a sweep that are to come.
+    elif len(within) > _MOST_GLOBS and not is_for_logdir(fix):
+        purpose += f" (the first {_MOST_GLOBS} files)"
+    return {
+        "purpose": printable(purpose),
+        "toml": snippet(fix, globs),
+        "settings_path": printable(owner.settings_path),
+    }
