@@ -15,7 +15,7 @@ GOOD = "step,loss\n1,3\n2,2\n3,1\n"
 LOSS = [(1, 3), (2, 2), (3, 1)]
 BY_ROW = [(0, 3), (1, 2), (2, 1)]
 TIMED = "step,loss,{}\n1,3,{}\n2,2,{}\n3,1,{}\n"
-TRAINING = "".join(f"epoch {n} loss: {4 - n}.0\n" for n in (1, 2, 3))
+TRAINING = "".join(f"epoch {n} loss: {4 - n}.0 acc: 0.{n}\n" for n in (1, 2, 3))
 OTHER_SETTINGS = 'mask = ["x"]\n[best]\nloss = "min"\n[[files]]\nglob = "*"\ndrop = "x"'
 """It has top-level keys, tables and no last line break, none of which may spoil a snippet."""
 
@@ -127,7 +127,7 @@ CASES = [
     ),
     (
         "last-resort",
-        {LOG: GOOD, "a/train.log": TRAINING},
+        {LOG: GOOD + "4,0\n", "a/train.log": TRAINING},
         [shows("a/train", "loss", LOSS)],
     ),
     (
