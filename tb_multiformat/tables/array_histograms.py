@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,25 +45,68 @@ def tables_and_histograms(tree: Tree, options: ReadOptions, modified: float) -> 
         if is_weight(name, arrays[name]) or math.prod(arrays[name].shape) > _MOST_AVERAGED
     }
     rest = replace(tree, root={name: leaf for name, leaf in leaves.items() if name not in taken})
-    tables = _tables_beside_steps(rest, options) if numbered else screened_tables(rest, options)
+    tables = _tables_beside_groups(rest, options) if numbered else screened_tables(rest, options)
     for name, axis in axes.items():
-        tables = _with_array(tables, name, axis, arrays[name].shape[0])
+        if not _is_dropped(name, options):
+            tables = _with_array(tables, name, axis, arrays[name].shape[0])
     media = {
         tag: Media.of(
             "histograms", [*steps], [(ArrayRow(n, None),) for n in steps.values()], modified
         )
         for tag, steps in numbered.items()
+        if not _is_dropped(tag, options)
     }
     return [*tables, Run(media=media)] if media else [*tables]
 
 
-def _tables_beside_steps(rest: Tree, options: ReadOptions) -> list[Table]:
-    """The numbered groups have shown the file to be a log, whatever else it holds."""
+def _is_dropped(tag: str, options: ReadOptions) -> bool:
+    return any(fnmatchcase(tag, pattern) for pattern in options.drop)
+
+
+def _tables_beside_groups(rest: Tree, options: ReadOptions) -> list[Table]:
+    """The groups have shown the file to be a log. Their single values and attributes are rows."""
+    leaves, attributes = dict(rest.root), dict(rest.attributes)
+    rows: dict[int, dict[str, Any]] = {}
+    for name, leaf in rest.root.items():
+        if (
+            isinstance(leaf, Array)
+            and not leaf.shape
+            and (at := _place(name, is_log=options.trusted))
+        ):
+            rows.setdefault(at.step, {at.counter: at.step})[at.tag] = leaves.pop(name).read()[()]
+    for group, noted in rest.attributes.items():
+        for key, value in noted.items():
+            if at := _place(f"{group}/{key}", is_log=options.trusted):
+                rows.setdefault(at.step, {at.counter: at.step})[at.tag] = value
+                attributes.pop(group, None)
+    own = [replace(Table.of_records([rows[step] for step in sorted(rows)]), known_log=True)]
+    if all(isinstance(leaf, Array) and not leaf.shape for leaf in leaves.values()):
+        options = replace(options, log=True)  # Only settings and final scores are left.
     try:
-        screen_any(tables := screened_tables(rest, options), options)
-    except NotALogError:
-        return []
-    return tables
+        tables = screened_tables(replace(rest, root=leaves, attributes=attributes), options)
+        if not options.log:
+            screen_any(tables, options)
+    except NotALogError as error:
+        cause = f"skipped what lies outside its numbered groups: {error}"
+        tables = [Table({}, 0, notices=[Notice(cause, level="skipped", kind="no-curve")])]
+    return own + tables if rows else tables
+
+
+class _Place(NamedTuple):
+    """What the path of something in a numbered group says."""
+
+    counter: str
+    step: int
+    tag: str
+    is_bare: bool
+
+
+def _place(path: str, *, is_log: bool) -> _Place | None:
+    number = _NUMBERED.search(path) or (_BARELY_NUMBERED.search(path) if is_log else None)
+    if number is None:
+        return None
+    tag = join(path[: number.start()].rstrip("/_"), path[number.end() + 1 :]) or number[1]
+    return _Place(number[1].lower().rstrip("s") or "step", int(number[2]), tag, not number[1])
 
 
 def _in_numbered_groups(arrays: Mapping[str, Array], *, is_log: bool) -> dict[str, dict[int, str]]:
@@ -69,12 +114,10 @@ def _in_numbered_groups(arrays: Mapping[str, Array], *, is_log: bool) -> dict[st
     found: dict[str, dict[int, str]] = {}
     bare: set[str] = set()
     for name, array in arrays.items():
-        number = _NUMBERED.search(name) or (_BARELY_NUMBERED.search(name) if is_log else None)
-        if number and math.prod(array.shape) > 1:
-            tag = join(name[: number.start()].rstrip("/_"), name[number.end() + 1 :]) or number[1]
-            if len(array.shape) > 1 or not _is_axis(tag):  # Else it is one epoch's curve.
-                found.setdefault(tag, {})[int(number[2])] = name
-                bare.update([] if number[1] else [tag])
+        at = _place(name, is_log=is_log) if math.prod(array.shape) > 1 else None
+        if at and (len(array.shape) > 1 or not _is_axis(at.tag)):  # Else it is one epoch's curve.
+            found.setdefault(at.tag, {})[at.step] = name
+            bare.update([at.tag] if at.is_bare else [])
     if any(len({arrays[name].shape for name in found[tag].values()}) > 1 for tag in bare):
         found = {tag: by_step for tag, by_step in found.items() if tag not in bare}
     return {tag: by_step for tag, by_step in found.items() if len(by_step) > 1}

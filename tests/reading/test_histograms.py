@@ -93,6 +93,19 @@ def test_a_checkpoint_or_data_set_is_still_no_log(logs, stored):
     assert not read(logs).runs
 
 
+def test_the_single_values_of_numbered_groups_are_curves(logs):
+    with h5py.File(logs / "weights.h5", "w") as file:
+        file.attrs["lr"] = 0.1
+        for step, loss, row in zip(STEPS, LOSS, WEIGHTS, strict=True):
+            group = file.create_group(f"epoch_{step}")
+            group["fc1"], group["fc2"], group["loss"], group.attrs["acc"] = row, row, loss, loss
+    write(logs, {"tb-multiformat.toml": '[[files]]\nglob = "*.h5"\ndrop = ["fc2"]'})
+    snapshot, curve = read(logs), list(zip(STEPS, LOSS, strict=True))
+    assert points(snapshot) == {"weights": {"loss": curve, "acc": curve}}
+    assert steps(snapshot, "histograms") == {"weights": {"fc1": STEPS}}
+    assert (snapshot.runs["weights"].hparams, snapshot.notices) == ({"lr": 0.1}, [])
+
+
 def test_rows_that_a_job_appends_are_shown(logs):
     store = store_of(logs)
     with h5py.File(logs / "metrics.h5", "w") as file:

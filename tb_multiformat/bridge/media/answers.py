@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -73,7 +74,7 @@ def blob(runs: Runs, key: str) -> bytes:
 
 def _references(run: Run, tag: str, point: MediaPoint) -> tuple[Any, ...]:
     media = run.media[tag]
-    own = media.items[media.steps.index(point.step)]
+    own = media.items[bisect_left(media.steps, point.step)]
     # A lone plot moves on with its run, and a key that a page holds must stay good.
     step = point.step if len(media.steps) > 1 else None
 
