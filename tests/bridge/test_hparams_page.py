@@ -47,6 +47,11 @@ class Table:
             if run in wanted.runs
         }
 
+    def read_scalars(self, ctx, **request):
+        """How TensorBoard 2.15 asks for last values."""
+        lasts = self.read_last_scalars(ctx, **request)
+        return {run: {tag: [last] for tag, last in tags.items()} for run, tags in lasts.items()}
+
     def read_hyperparameters(self, ctx, **request):
         return []
 

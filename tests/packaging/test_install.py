@@ -88,7 +88,6 @@ def test_installing_beside_tensorflow_changes_no_version_and_serves_logs(source,
     run(programs / "pip", "install", "--quiet", "--no-compile", source)  # uv resolves otherwise.
     assert before < versions()
     assert "tensorboard==2.15.2" in before
-    assert_main_job(programs)
 
     logs = write(tmp_path / "logs", {"run/metrics.csv": "step,loss\n1,0.5\n"})
     save(logs / "run/more.h5", {"step": [1], "hdf5": [2.0]})
@@ -102,3 +101,4 @@ print(sorted(tb_multiformat.read_scalars(".").value))
 """
     printed = subprocess.check_output([programs / "python", "-c", job], cwd=logs, text=True)
     assert printed.strip() == "[0.5, 2.0, 3.0, 4.0]"
+    assert_main_job(programs)  # Now that TensorFlow's slow first import is over.

@@ -1,5 +1,6 @@
 """What is asked of an object store, and what comes of an upload between two requests."""
 
+import fsspec.config
 import pytest
 
 from tb_multiformat.files.remote import file
@@ -56,7 +57,18 @@ def test_hdf5_that_is_replaced_after_the_listing_is_one_version(bucket, tmp_path
     upload(0.5)
     find = Driver.find
     monkeypatch.setattr(Driver, "find", lambda *asked: (find(*asked), upload(0.75))[0])
-    assert points(store_of(bucket.url).reload()) == curve(ROWS, 0.75)
+    snapshot = store_of(bucket.url).reload()
+    assert not said(snapshot)
+    assert points(snapshot) == curve(ROWS, 0.75)
+
+
+def test_a_worker_has_the_options_that_a_script_set(bucket, tmp_path, monkeypatch):
+    save(tmp_path / "metrics.h5", {"step": range(ROWS), "loss": [0.25] * ROWS})
+    bucket.put("metrics.h5", (tmp_path / "metrics.h5").read_bytes())
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"endpoint_url": bucket.client.meta.endpoint_url})
+    for name in ("AWS_ENDPOINT_URL", "FSSPEC_S3_ENDPOINT_URL"):
+        monkeypatch.setenv(name, f"{bucket.client.meta.endpoint_url}/no-such-bucket")
+    assert points(read(bucket.url)) == curve(ROWS)
 
 
 def test_of_a_grown_log_only_what_is_new_is_fetched(bucket, fetches):

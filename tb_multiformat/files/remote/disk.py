@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import errno
 import io
 from collections.abc import Sequence
@@ -53,9 +52,9 @@ class RemoteDisk:
 
     def only(self, paths: Sequence[str]) -> RemoteDisk:
         """A disk of just these files. It pickles, and connects anew where it arrives."""
-        other = copy.copy(self)
+        other = RemoteDisk(self._url)
         stamps = {p.removeprefix(self._url): stamp for p in paths if (stamp := self.stamp(p))}
-        other._listing, other._fetched = Listing(stamps), {}
+        other._listing = Listing(stamps)
         return other
 
     def portable(self, paths: Sequence[str]) -> Disk:
@@ -65,6 +64,7 @@ class RemoteDisk:
         process's memory.
         """
         other = self.only(paths)
+        other._driver = self._driver
         for path in paths:
             stamp = self.stamp(path)
             if stamp and (stamp.size <= HEAD_REQUEST_BYTES or not self._driver.is_concurrent):

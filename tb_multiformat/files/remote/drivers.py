@@ -10,8 +10,8 @@ import errno
 import os
 import threading
 import zlib
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -35,7 +35,7 @@ def os_error(number: int) -> OSError:
 
 
 class Driver:
-    """The file system of one URL. It connects on first use, so it pickles as that URL."""
+    """The file system of one URL. It connects on first use."""
 
     has_one_connection = False
     """Requests take turns, and one that fails may have left the connection dead."""
@@ -49,6 +49,11 @@ class Driver:
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """A network client's options go along, for a script may have set them."""
+        if (system := self._system) and system.async_impl:
+            kind: Any = type(system)
+            client = partial(kind, *system.storage_args, **system.storage_options)
+            return _with_client, (self.url, self._root, client)
         return _shared_driver, (self.url,)
 
     @property
@@ -72,7 +77,7 @@ class Driver:
         key = self.key(below)
         with self._request() as system:
             found = system.find(key, detail=True)
-        return {name.removeprefix(key): facts for name, facts in found.items()}
+        return {name.lstrip("/").removeprefix(key.lstrip("/")): f for name, f in found.items()}
 
     def list(self, below: str) -> dict[str, Facts]:
         """By name. A file lists itself as `""`, if it does not raise."""
@@ -115,6 +120,9 @@ class Driver:
             ) from None
         return system
 
+    def _disconnect(self) -> None:
+        self._system = None
+
     @contextlib.contextmanager
     def _request(self) -> Iterator[Any]:
         with self._lock if self.has_one_connection else contextlib.nullcontext():
@@ -127,7 +135,7 @@ class Driver:
             except Exception as error:  # Drivers raise what they like.
                 failure = self._as_os_error(error)
                 if self.has_one_connection and failure.errno == errno.EIO:
-                    self._system = None
+                    self._disconnect()
                 raise failure from error
 
     def _as_os_error(self, error: BaseException) -> OSError:
@@ -149,6 +157,11 @@ class _Sftp(Driver):
         system.ftp.get_channel().settimeout(_SFTP_SECONDS)
         return system
 
+    def _disconnect(self) -> None:
+        if self._system:  # Else its thread and its socket would stay.
+            self._system.client.close()
+        super()._disconnect()
+
     def fetch(self, below: str, start: int, end: int | None) -> bytes:
         with self._request() as system, system.open(self.key(below), "rb") as file:
             size = file.stat().st_size
@@ -169,13 +182,15 @@ class _Ftp(Driver):
 
     def list(self, below: str) -> dict[str, Facts]:
         with self._lock:
-            entries = super().list(below)
-            if self.key(below) not in self._system.dircache:  # Where only a real answer goes.
-                if below not in self._listed_before:
-                    raise os_error(errno.EACCES)
+            # It also calls a folder missing if the one above is refused too.
+            with contextlib.suppress(FileNotFoundError) if below else contextlib.nullcontext():
+                entries = super().list(below)
+                if self.key(below) in self._system.dircache:  # Where only a real answer goes.
+                    self._listed_before.add(below)
+                    return entries
+            if below in self._listed_before:
                 raise OSError(errno.EIO, "the server refused a listing")
-            self._listed_before.add(below)
-            return entries
+            raise os_error(errno.EACCES)
 
     def info(self, below: str) -> Facts:
         self.forget()  # It looks a file up in its folder's listing.
@@ -235,7 +250,13 @@ def driver_for(url: str) -> Driver:
     return _DRIVERS.get(url.partition(":")[0], Driver)(url)
 
 
+def _with_client(url: str, root: str, client: Callable[..., Any]) -> Driver:
+    driver = driver_for(url)
+    driver._system, driver._root = client(skip_instance_cache=True), root
+    return driver
+
+
 @lru_cache(maxsize=8)
 def _shared_driver(url: str) -> Driver:
-    """A worker connects once, however many files it is sent."""
+    """A cluster's worker connects once, however many files it is sent."""
     return driver_for(url)
