@@ -74,8 +74,7 @@ def could_label(name: str, column: Column) -> bool:
 
 def heads_its_rows(table: Table, name: str, counters: Sequence[str]) -> bool:
     """Whether numbers before the step, such as a sweep's `lr`, each have a curve from the start."""
-    order = list(table.columns)
-    if order.index(name) > order.index(counters[0]) or names_a_score(name) or counter_of(name):
+    if names_a_score(name) or counter_of(name):
         return False
     codes, values = table.columns[name].labels()
     firsts = table.columns[counters[0]].numbers[np.unique(codes, return_index=True)[1]]

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -283,19 +284,25 @@ def _label_notice(cause: str, name: str, *labels_instead: str) -> Notice:
 def _labels_for_repeats(
     plan: Plan, table: Table, epoch: str | None, declared: list[str]
 ) -> list[str]:
+    order = steps.counter_values(table, plan.counters)
+    if rises(order):
+        return []
     taken = {*plan.roles, *plan.long, *declared}
+    leading = set(takewhile(plan.counters[0].__ne__, table.columns))
     varying = [
         name
         for name, column in table.columns.items()
         if name not in taken
         and name != epoch
         and name not in plan.counters
-        and (labels.could_label(name, column) or labels.heads_its_rows(table, name, plan.counters))
+        and (
+            labels.could_label(name, column)
+            or (name in leading and labels.heads_its_rows(table, name, plan.counters))
+        )
         and not (steps.is_constant(column) and column.rows is None)
     ]
     if not varying:
         return []
-    order = steps.counter_values(table, plan.counters)
     if epoch:  # The counter may restart each epoch.
         span = np.nanmax(order) - np.nanmin(order) + 1
         order = order + span * steps.as_steps(table.columns[epoch].numbers, 0)

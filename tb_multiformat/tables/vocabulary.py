@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
+from tb_multiformat.model import limits
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -104,7 +106,7 @@ _DIGEST = re.compile(r"[0-9a-f]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
 _COUNTER_SPELLINGS = {name.replace("_", ""): name for name in COUNTERS if name != "_step"}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=limits.COLUMNS.most)
 def split_name(file: str) -> tuple[str, str]:
     """A file's stem and its lower-case suffix, less any `.gz`. `.log.json` is one suffix."""
     name = file[:-3] if file.lower().endswith(".gz") else file
@@ -114,13 +116,13 @@ def split_name(file: str) -> tuple[str, str]:
     return stem, suffix.lower()
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=limits.COLUMNS.most)
 def plain(name: str) -> str:
     """`Wall time` is `wall_time`."""
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=limits.COLUMNS.most)
 def counter_of(name: str) -> str | None:
     """Which counter a column is, whatever its letter case or `group/` prefix."""
     group, _, leaf = map(plain, name.rpartition("/"))
@@ -129,7 +131,7 @@ def counter_of(name: str) -> str | None:
     return leaf if leaf in COUNTERS else _COUNTER_SPELLINGS.get(leaf.replace("_", ""))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=limits.COLUMNS.most)
 def words_of(name: str) -> frozenset[str]:
     """`valLoss/mAP50` holds val, loss, map50 and map."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", _DIGEST.sub(" ", name)).lower()
@@ -166,7 +168,7 @@ def names_a_key(name: str) -> bool:
     return not hints_at_counter(name) and not TRIAL_ID_WORDS.isdisjoint(words_of(name))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=limits.COLUMNS.most)
 def is_unnamed(name: str) -> bool:
     return name.startswith("Unnamed: ")
 

@@ -42,6 +42,7 @@ from tb_multiformat.model.table import Table, join_tables
 
 _MARKS = ("\ufeff".encode(), "\ufffd".encode())
 _OTHER_SPACES = [bytes([space]) for space in b"\t\v\f\x1c\x1d\x1e\x1f"]
+_CHUNK_BYTES_A_COLUMN = 10_000
 _LINES_IN_A_CELL = 50
 _ROWS_OF_EVIDENCE = 50
 _LARGEST_GRID_BYTES = 48 << 10
@@ -209,8 +210,10 @@ def _arrow_options(
     types = dict.fromkeys(map(str, range(width)), arrow.float64())
     words = arrow.dictionary(arrow.int32(), arrow.string())
     types.update(dict.fromkeys(map(str, text_columns), words))
+    # Each chunk costs something for each column, so a wide table needs larger ones.
+    chunk_bytes = max(1 << 20, width * _CHUNK_BYTES_A_COLUMN)
     return (
-        arrow.csv.ReadOptions(column_names=list(types), use_threads=False),
+        arrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=chunk_bytes),
         arrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=bool(text_columns)),
         arrow.csv.ConvertOptions(
             column_types=types, null_values=sorted(EMPTY), decimal_point=decimal or "."
