@@ -55,7 +55,7 @@ def apply_plan(
 
     A block without rows stands for the end of the table, and settles a row that waits.
     """
-    rows_read, waiting = cursor.rows + block.rows, None
+    rows_read = cursor.rows + block.rows
     if plan.skips_first_row and not cursor.rows:
         block = block.take(slice(1, None))
     if plan.trials:
@@ -65,12 +65,12 @@ def apply_plan(
     block, notices = cleaning.read_text_cells(block)
     block = counters.with_counts_read(block, plan.text_counts)
     if options.rewinds == "replace":
-        block, waiting, found = without_strays(plan, cursor, block, is_last=not block.rows)
+        block, cursor, found = without_strays(plan, cursor, block, is_last=not block.rows)
         notices += found
     checked = [name for name in block.columns if name in plan.counters or name not in plan.roles]
     counts, latest_time = cursor.cells.with_block(block, checked), cursor.latest_time
     if not (block := _without_bad_steps(block, plan)).rows:
-        return [], notices, replace(cursor, rows=rows_read, cells=counts, waiting=waiting)
+        return [], notices, replace(cursor, rows=rows_read, cells=counts)
     times: Floats | float = 0.0
     if plan.clock:
         times, found = wall_times(block, plan.clock, latest_time)
@@ -88,7 +88,8 @@ def apply_plan(
             numbered[segment.run, tag] = start + series.count
             series = replace(series, steps=start + np.arange(series.count), fills_only=True)
         segment.series[tag], segment.columns[tag] = series, column
-    return segments, notices, Cursor(rows_read, latest_time, runs, numbered, counts, waiting)
+    waiting, lanes = cursor.waiting, cursor.lanes_under_way
+    return segments, notices, Cursor(rows_read, latest_time, runs, numbered, counts, waiting, lanes)
 
 
 def _without_bad_steps(block: Table, plan: Plan) -> Table:

@@ -15,6 +15,7 @@ from tb_multiformat.tables import steps
 from tb_multiformat.tables.scores import names_a_score
 from tb_multiformat.tables.times import looks_like_time
 from tb_multiformat.tables.vocabulary import (
+    AMOUNT_WORDS,
     COUNTERS,
     counter_of,
     hints_at_counter,
@@ -23,6 +24,7 @@ from tb_multiformat.tables.vocabulary import (
     names_a_key,
     names_a_setting,
     plain,
+    words_of,
 )
 
 FAMILIAR = "whole numbers under a step's name"
@@ -169,9 +171,10 @@ def _weigh(name: str, column: Column, *, is_first: bool) -> Counter | None:
 
 def _measures(name: str, numbers: Floats) -> bool:
     """Whether the name or the size of the numbers shows them to be something else."""
-    if looks_like_time(name, numbers[0]) or names_a_key(name):
+    if looks_like_time(name, numbers[0]) or names_a_key(name) or names_a_score(name):
         return True
-    return names_a_score(name) or (names_a_setting(name) and not hints_at_counter(name))
+    is_amount = names_a_setting(name) or not AMOUNT_WORDS.isdisjoint(words_of(name))
+    return is_amount and not hints_at_counter(name)
 
 
 def keeps_rising(changes: Floats) -> bool:

@@ -9,6 +9,9 @@ from tb_multiformat.model.table import Table
 from tb_multiformat.tables.cell_counts import CellCounts
 from tb_multiformat.tables.epochs import EpochCursor
 
+Lane = tuple[float | str | None, ...]
+"""A row's cells in the plan's lanes."""
+
 
 @dataclass(frozen=True)
 class FirstRow:
@@ -17,8 +20,7 @@ class FirstRow:
     step: int
     tags: frozenset[str]
     """The columns in which it has numbers."""
-    lanes: tuple[float | str | None, ...]
-    """Its cells in the plan's lanes."""
+    lanes: Lane
 
 
 @dataclass(frozen=True)
@@ -51,3 +53,5 @@ class Cursor:
     cells: CellCounts = field(default_factory=CellCounts)
     waiting: Table | None = None
     """A last row at step 0, until the next one shows whether the job started over."""
+    lanes_under_way: frozenset[Lane] = frozenset()
+    """The splits, or the names of a long table, that have had a row past step 0."""

@@ -15,6 +15,7 @@ from tb_multiformat.tables.vocabulary import (
     LOWER_IS_BETTER,
     METRICS,
     SPLITS,
+    direction_of,
     words_of,
 )
 
@@ -77,6 +78,14 @@ def levels_off(numbers: Floats) -> bool:
     gains *= np.sign(gains[0])
     is_steady = gains.sum() > 3 * quarters[-1].std()
     return bool(is_steady and gains[0] > 2 * abs(gains[2]) and gains[0] > gains[1] > 0)
+
+
+def improves(name: str, numbers: Floats) -> bool:
+    """Whether a score gets better and levels off."""
+    if (direction := direction_of(name)) is None or not levels_off(numbers):
+        return False
+    finite = numbers[np.isfinite(numbers)]
+    return bool(finite[-1] < finite[0]) == (direction == "min")
 
 
 def is_summary(name: str, value: Any, list_name: str, items: list[Any]) -> bool:

@@ -16,11 +16,18 @@ from tb_multiformat.tables import counters
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.counters import Counter
 from tb_multiformat.tables.labels import long_columns, split_column
-from tb_multiformat.tables.scores import has_trend, levels_off, names_a_score, surely_names_a_score
+from tb_multiformat.tables.scores import (
+    has_trend,
+    improves,
+    levels_off,
+    names_a_score,
+    surely_names_a_score,
+)
 from tb_multiformat.tables.steps import is_whole
 from tb_multiformat.tables.sweeps import names_each_row, plan_trials
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
+    ITEM_COLUMNS,
     LOG_WORDS,
     PREDICTION_COLUMNS,
     REPORT_WORDS,
@@ -147,10 +154,23 @@ def _screen_reports(head: Table, stem: str) -> None:
     """They hold metrics too, but their rows are no steps."""
     if names_each_row(head, first := next(iter(head.columns))):
         raise NotALogError(f"it has no step and a row for each {first!r}, as a report does")
-    if words_of(stem) & REPORT_WORDS and not _names_a_log(stem):
+    has_curve = any(improves(name, column.values) for name, column in head.columns.items())
+    if not has_curve and (item := _item_column(head)):
+        raise NotALogError(f"it has no step and a row for each {item!r}, as a report does")
+    if not has_curve and len(PREDICTION_COLUMNS.intersection(map(plain, head.columns))) > 1:
+        raise NotALogError("it has no step, and labels beside predictions")
+    is_all_curves = has_curve and all(map(names_a_score, head.columns))
+    if words_of(stem) & REPORT_WORDS and not _names_a_log(stem) and not is_all_curves:
         raise NotALogError("it has no step, and is named as a report")
     if _is_trade_off(head):
         raise NotALogError("its precision falls as its recall rises, as over thresholds")
+
+
+def _item_column(head: Table) -> str | None:
+    """Classes and images are often numbered, and then rise as a step does."""
+    items = (name for name in head.columns if plain(name) in ITEM_COLUMNS)
+    distinct = (name for name in items if len(head.columns[name].labels()[1]) == head.rows)
+    return next((name for name in distinct if is_whole(head.columns[name])), None)
 
 
 def _has_sure_metric(head: Table) -> bool:
@@ -160,7 +180,10 @@ def _has_sure_metric(head: Table) -> bool:
     """
     columns = {join(head.prefix, name): column for name, column in head.columns.items()}
     return any(
-        surely_names_a_score(name) or head.rows < _FEW_ROWS or has_trend(column.values)
+        surely_names_a_score(name)
+        or not SPLITS.isdisjoint(words_of(name))
+        or head.rows < _FEW_ROWS
+        or has_trend(column.values)
         for name, column in columns.items()
         if is_metric(name) and not (is_whole(column) and _labels(head))
     )
@@ -206,8 +229,9 @@ def _shows_training(values: Table, stem: str, counter: Counter | None, *, is_cou
         scored = scored or list(numeric.values())
     is_named = not LOG_WORDS.isdisjoint(words_of(stem))
     learns = any(map(levels_off, numeric.values()))
-    if is_counted:
-        return bool(numeric) and (bool(scored) or is_named or learns)
+    if is_counted:  # Matches have rounds and scores too, and name both sides.
+        is_match = sum(len(column.words) > 2 for column in _labels(values)) > 1
+        return bool(numeric) and ((bool(scored) and not is_match) or is_named or learns)
     is_plain = len(numeric) == len(values.columns) and len(numeric) <= LONGEST_VECTOR
     if counter:
         is_whole_file = not values.prefix  # One of many tables may level off by chance.

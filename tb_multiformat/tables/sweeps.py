@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, takewhile
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from tb_multiformat.model.table import Table
 from tb_multiformat.tables import counters, steps
 from tb_multiformat.tables.grouping import combine
 from tb_multiformat.tables.labels import long_columns, model_column, run_columns, split_column
-from tb_multiformat.tables.scores import names_a_score
+from tb_multiformat.tables.scores import improves, names_a_score
 from tb_multiformat.tables.vocabulary import (
     ELAPSED,
     ID_COLUMNS,
@@ -41,9 +41,14 @@ from tb_multiformat.tables.vocabulary import (
     words_of,
 )
 
-_PARAM = re.compile(r"params?_|(?:hyper)?param(?:eter)?s?/")
-_VALUE = re.compile(r"values?(_\w+)?")
-_CLOCK_TEXT = re.compile(r"\d+[:/-]\d+[\d:/.+\sTZ_-]*")
+_PARAM = re.compile(r"(?:params?_|(?:hyper)?param(?:eter)?s?/)(?!norm$)")
+_VALUE = re.compile(r"values?([_/]\w+)?")
+_TIME_TEXT = re.compile(
+    r"\d+[:/-]\d+[\d:/.+\sTZ_-]*"
+    r"|(?:[A-Z][a-z]{2},? )+[\w ,]*\d:\d\d:\d\d[\w +]*"
+    r"|(?:\d+ ?[hm] ?)*[\d.]+ ?(?:m?s|secs?|seconds|mins?)"
+)
+"""Such as `2024-01-02 10:00`, `Tue Jan  2 10:00:00 2024` and `1m 5.2s`."""
 _SIGNS_OF_A_RUN_LIST = frozenset({"state", "runtime", "created", "sweep"})
 _MOST_KEYS_IN_A_NAME, _MOST_KEYS_TRIED, _LONGEST_KEY = 3, 8, 40
 _MOSTLY = 0.75
@@ -78,6 +83,8 @@ def plan_trials(table: Table, options: ReadOptions) -> Trials | None:
         or [name for name in numeric if direction_of(name) or "score" in words_of(name)]
         or ([] if params else [name for name in numeric if named or not _may_be_setting(name)])
     )
+    if "default" in numeric and "default" not in scores:  # NNI's name for the main score.
+        scores.insert(0, "default")
     state = first_named(others, sorted(STATE_COLUMNS))
     settings = params or [name for name in (*keys, *others) if name not in scores]
     return Trials(keys, tuple(scores), tuple(settings), state)
@@ -94,7 +101,8 @@ def _declared_trial_column(table: Table) -> str | None:
     lists_runs = not _SIGNS_OF_A_RUN_LIST.isdisjoint(map(plain, table.columns))
     if long_columns(table) or (has_step and not lists_runs) or (table.rows < 2 and not lists_runs):
         return None
-    return name if any(map(_is_score, table.columns)) else None
+    is_counted = name in counters.counts_in_text(table)
+    return name if any(map(_is_score, table.columns)) and not is_counted else None
 
 
 def _naming_column(table: Table, options: ReadOptions) -> str | None:
@@ -102,7 +110,9 @@ def _naming_column(table: Table, options: ReadOptions) -> str | None:
     if not options.conventional or table.rows < 2 or any(map(counter_of, table.columns)):
         return None
     name = next((name for name in table.columns if names_each_row(table, name)), None)
-    return None if name is None or long_columns(table) or _is_counted(table) else name
+    if name is None or long_columns(table):
+        return None
+    return None if _is_counted(table) and name != model_column(table) else name
 
 
 def names_each_row(table: Table, name: str) -> bool:
@@ -114,7 +124,7 @@ def _holds_labels(table: Table, name: str) -> bool:
     column = table.columns[name]
     if column.balance >= 0 or plain(name) in (*TIMESTAMPS, *ELAPSED) or name == split_column(table):
         return False
-    return not any(w[0] == "[" or w[-1] == "%" or _CLOCK_TEXT.fullmatch(w) for w in column.words)
+    return not any(w[0] == "[" or w[-1] == "%" or _TIME_TEXT.fullmatch(w) for w in column.words)
 
 
 def _is_distinct(column: Column) -> bool:
@@ -131,13 +141,21 @@ def _may_be_setting(name: str) -> bool:
 
 def _is_counted(table: Table) -> bool:
     """Whether some column with a counter's name keeps rising, so that the rows are steps."""
-    named = [name for name in table.columns if counter_of(name) or hints_at_counter(name)]
-    for name in named:
+    named = {name for name in table.columns if counter_of(name) or hints_at_counter(name)}
+    for name in named | counters.counts_in_text(table):
         column = counters.with_counts_read(table, [name]).columns[name]
         changes = np.diff(column.only_numbers().values)
-        if counters.keeps_rising(changes) and 2 * np.count_nonzero(changes > 0) >= len(changes):
+        rises = np.count_nonzero(changes > 0)
+        least = len(changes) if _has_trial_ids(table) else len(changes) / 2
+        if counters.keeps_rising(changes) and rises >= least:
             return True
     return False
+
+
+def _has_trial_ids(table: Table) -> bool:
+    """Such as DVC's `rev`. A step beside them is each trial's last, and may rise by chance."""
+    keys = (name for name in table.columns if names_a_key(name) and plain(name) not in ID_COLUMNS)
+    return any(names_each_row(table, name) for name in keys)
 
 
 def _varied_settings(table: Table, options: ReadOptions) -> list[str]:
@@ -145,12 +163,13 @@ def _varied_settings(table: Table, options: ReadOptions) -> list[str]:
     fixed = [
         name
         for name in table.columns
-        if (names_a_setting(name) or names_a_key(name)) and not names_a_score(name)
+        if (names_a_setting(name) or names_a_key(name))
+        and not (names_a_score(name) or {"norm", "grad"} & words_of(name))
     ]
     if table.rows < 2 or not fixed or _is_counted(table) or long_columns(table):
         return []
     has_counter = any(map(counter_of, table.columns))
-    if has_counter and model_column(table):
+    if has_counter and model_column(table) and not _has_trial_ids(table):
         return []  # Its rows are runs already, each at its own step.
     varied = [
         name
@@ -163,8 +182,16 @@ def _varied_settings(table: Table, options: ReadOptions) -> list[str]:
         return []
     if (seeds := run_columns(table)) and _distinct_rows(table, seeds) == table.rows:
         return []  # Likewise.
+    if _leads_with_a_curve(table, varied):
+        return []
     steady = [name for name in varied if not _may_be_logged(table, name, is_fixed=name in fixed)]
     return varied if _distinct_rows(table, steady) >= _MOSTLY * table.rows else []
+
+
+def _leads_with_a_curve(table: Table, varied: Sequence[str]) -> bool:
+    """Sizes that follow a learning curve were measured too. A ranking has its best row first."""
+    leading = takewhile(lambda name: name not in varied, table.columns)
+    return any(improves(name, table.columns[name].values) for name in leading)
 
 
 def _has_results(table: Table, settings: Sequence[str], *, is_named_as_log: bool) -> bool:
@@ -205,6 +232,7 @@ def _fewest_keys(table: Table, varied: Sequence[str]) -> tuple[str, ...]:
         for name in varied
         if table.columns[name].rows is None
         and max(map(len, table.columns[name].labels()[1])) <= _LONGEST_KEY
+        and not any(word.startswith("{") for word in table.columns[name].words)
         and not is_unnamed(name)
     ]
     short.sort(key=lambda name: not (names_a_key(name) and _is_distinct(table.columns[name])))

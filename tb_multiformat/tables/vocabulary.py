@@ -44,6 +44,8 @@ COUNTER_WORDS = EPOCH_WORDS | _words(
 )
 """They speak for a column that rises, and for no other."""
 NOT_A_COUNTER = _words("best max min mean avg average size length len per time")
+AMOUNT_WORDS = _words("mem memory rss byte kb mb gb correct")
+"""They may grow on every row of a log, and count none."""
 SETTING_WORDS = _words(
     "size bs dropout decay wd depth width layer hidden unit neuron dim head estimator "
     "optimizer optim activation kernel model method algorithm algo arch architecture backbone "
@@ -88,6 +90,7 @@ ID_COLUMNS = _words(
     "id uid uuid guid image_id img_id sample_id example_id question_id doc_id item_id user_id "
     "sample_idx sample_index filename file_name"
 )
+ITEM_COLUMNS = _words("class class_id class_name category label image img question prompt")
 PREDICTION_COLUMNS = _words("label target pred prediction predicted y_true y_pred")
 WEIGHT_NAMES = _words("kernel bias kernel:0 bias:0 vars model_weights optimizer_weights")
 

@@ -30,6 +30,16 @@ def test_a_stray_row_keeps_its_new_tags(logs):
     assert points(found) == {".": {"loss": [(1, 3), (2, 2), (3, 1)], "test": [(0, 0.5)]}}
 
 
+@pytest.mark.parametrize("after", ["", "3,val,1\n"])
+def test_a_stray_row_among_splits(logs, after):
+    rows = "step,split,loss\n1,train,3\n1,val,3\n2,train,2\n2,val,2\n3,train,1\n"
+    found = read(write(logs, {"log.csv": f"{rows}0,val,9\n{after}"}))
+    assert points(found)["."]["val/loss"] == [(1, 3), (2, 2), *[(3, 1)] * bool(after)]
+    assert kinds(found) == ["stray-row"]
+    found = read(write(logs, {"log.csv": f"{rows}0,test,9\n{after}"}))
+    assert points(found)["."]["test/loss"] == [(0, 9)]
+
+
 def test_the_next_row_shows_a_relaunch(logs):
     steps = [*range(9000)]
     live = store_of(write(logs, {"log.csv": log([*steps, 0])}))

@@ -49,6 +49,8 @@ def test_an_episode_from_zero_keeps_its_tag(logs):
         ({"epoch": ["[1/2]", "[1/2]", "[2/2]", "[2/2]"], "it": ["1/2", "2/2"] * 2}, [1, 2, 3, 4]),
         ({"seconds": [10, 20, 30, 40]}, [0, 1, 2, 3]),
         ({"lr": [0.1] * 4, "correct": [61, 74, 80, 93]}, [0, 1, 2, 3]),
+        ({"mem_mb": [900, 910, 925, 990]}, [0, 1, 2, 3]),
+        ({"name": ["Epoch 1", "Epoch 2", "Epoch 3", "Epoch 4"]}, [1, 2, 3, 4]),
         ({"": [0, 1, 2, 3], "Epochs": [1, 2, 3, 4]}, [1, 2, 3, 4]),
     ],
 )
@@ -166,6 +168,16 @@ TRIALS = {
         "reward",
         {"hidden_size": 512, "lr": 0.1, "trialJobId": "Ly"},
     ),
+    "an export with last steps": (
+        {
+            "Experiment": ["", "", "oval-tern", "limp-yaws"],
+            "rev": ["workspace", "main", "f1a9c1e", "b07d2aa"],
+            "loss": LOSS[:4],
+            "step": [4, 4, 9, 14],
+        },
+        "loss",
+        {"Experiment": "limp-yaws", "rev": "b07d2aa", "step": 14},
+    ),
     "folds": ({"fold": [1, 2, 3, 4], "val_acc": [0.7, 0.8, 0.6, 0.9]}, "val_acc", {"fold": 4}),
 }
 
@@ -179,6 +191,42 @@ def test_a_row_a_trial(logs, name, columns, score, last):
     assert last in [run.hparams for run in runs]
 
 
+def test_models_that_trained_ever_longer_are_no_curve(logs):
+    columns = {"model": ["cnn", "mlp", "vit"], "epochs": [10, 20, 30], "loss": LOSS[:3]}
+    assert sorted(read_one(logs, columns).runs) == ["model=cnn", "model=mlp", "model=vit"]
+
+
+def test_a_printed_dictionary_names_no_trial(logs):
+    columns = {"param_C": [1, 1, 9], "param_kernel": [*"aba"], "mean_test_score": LOSS[:3]}
+    found = read_one(logs, {**columns, "params": [f"{{'n': {n}}}" for n in range(3)]}, "cv.csv")
+    assert "cv/C=1,kernel=b" in found.runs
+
+
+def test_the_default_metric_of_a_trial_is_a_score(logs):
+    columns = {"lr": [0.1, 0.3], "hidden": [8, 4], "default": [0.7, 0.8], "loss": LOSS[:2]}
+    found = read_one(logs, {**columns, "trialJobId": ["Xa", "Bq"]})
+    assert points(found)["trialJobId=Bq"] == {"default": [(0, 0.8)], "loss": [(0, LOSS[1])]}
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"batch_size": [31, 58, 44, 27, 63, 39, 52, 48]},
+        {"param_norm": [3.1, 5.8, 4.4, 2.7, 6.3, 3.9, 5.2, 4.8]},
+        {"took": [f"{n}.5s" for n in (31, 58, 44, 27, 63, 39, 52, 48)]},
+        {"when": [f"Tue Jan  2 10:0{n}:00 2024" for n in range(8)]},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_a_measurement_that_is_new_on_each_row_makes_no_trials(logs, columns):
+    assert steps(read_one(logs, {"loss": LOSS, **columns})) == [*range(8)]
+
+
+def test_a_ranking_of_trials_is_no_curve(logs):
+    columns = {"acc": [x / 3 for x in LOSS], "hidden": [31, 58, 44, 27, 63, 39, 52, 48]}
+    assert len(read_one(logs, columns).runs) == 8
+
+
 def test_trials_whose_result_has_no_scores_name(logs):
     columns = {"hidden": [8, 8, 64, 64], "layers": [1, 2] * 2, "seconds": [3.5, 4.5, 9.5, 12.5]}
     assert [[*tags] for tags in points(read_one(logs, columns)).values()] == [["seconds"]] * 4
@@ -189,7 +237,10 @@ def test_a_falling_rate_makes_no_trials(logs):
     assert steps(read_one(logs, columns)) == [0, 1, 2]
 
 
+NOISE = [0.52, 0.11, 0.93, 0.24, 0.75, 0.36, 0.87, 0.18]
 LOGS = {
+    "fit.csv": {"train_error": NOISE, "test_error": NOISE},
+    "eval_report.csv": {"loss": LOSS, "acc": NOISE},
     "curves.csv": {"train": LOSS, "val": LOSS},
     "ga.csv": {"generation": range(8), "best": [3, 5, 5, 8, 9, 9, 9, 10], "fitness": LOSS},
     "val.csv": {"round": range(8), "x": LOSS},
@@ -209,6 +260,9 @@ NO_LOGS = {
     "shares.csv": {"price": LOSS, "return": [0.1, -0.2, 0.3, -0.1, 0.2, -0.3, 0.15, -0.25]},
     "pr.csv": {"recall": [n / 8 for n in range(8)], "precision": [x / 3 for x in LOSS]},
     "tanks.csv": {"model": ["Ax", "Ax", "By"], "variant": [*"aba"], "losses": [9, 1, 4]},
+    "per_class.csv": {"class": range(8), "f1": NOISE},
+    "outputs.csv": {"n": range(8), "y_true": [0, 1] * 4, "y_pred": NOISE, "loss": NOISE},
+    "league.csv": {"round": [1, 2, 3], "home": [*"abc"], "away": [*"cab"], "score": [2, 0, 1]},
     "reviews.csv": {"length": [40, 12, 77, 30, 9], "score": [5, 1, 4, 4, 2]},
 }
 
