@@ -169,13 +169,14 @@ class Progress:
             if math.isnan(now) or now == stream.epochs.last == stream.epochs.least:
                 return True
         repeated = (self._pending.names & launch.names) - {settings.SECTION}
-        if len(repeated) < _SETTINGS_OF_A_LAUNCH or not (stream or meaning.has_score):
+        is_new = settings.ARGUMENTS in self._pending.names or len(repeated) >= _SETTINGS_OF_A_LAUNCH
+        if not (is_new and (stream or meaning.has_score)):
             return False
         return not (epoch > epochs.least or (stream is not None and step > stream.steps.least))
 
     def _start_launch(self) -> None:
         self.launches[-1].has_failed = self._fatal_line is not None
-        self._pending.forget_closing_remarks(self.launches[-1].names)
+        self._pending.forget_closing_remarks({*self.launches[-1].names, settings.ARGUMENTS})
         self.launches.append(self._pending)
         self._pending, self._split = Launch(), ""
         self._epoch = self._step = self._position = math.nan

@@ -16,6 +16,8 @@ from tb_multiformat.model.run import Hparam
 from tb_multiformat.tables.vocabulary import TIMESTAMPS
 
 LONGEST_LINE = 16 << 10
+ARGUMENTS = "("
+"""The first name of a line such as `Namespace(…)`, which only a new launch prints."""
 SECTION = ":"
 """The first name of a line that only opens a section."""
 
@@ -37,6 +39,8 @@ _NO_SETTING = re.compile(r"(?i)(?:error|exception|warning|note|https?|nohup|wand
 
 def first_name(message: str) -> str:
     """Of the settings in a line, or `""` if it has none. A skeleton will do."""
+    if "Namespace(" in message and _CALL.match(message.strip()):
+        return ARGUMENTS
     if "{" in message and ":" in message:
         return "{" + message.partition("{")[2].partition(":")[0]
     return SECTION if _SECTION.match(message) else next(iter(_pairs(message)), "")

@@ -12,18 +12,21 @@ from tb_multiformat.console import endings, prefixes, settings, tokens, words
 from tb_multiformat.console.places import DIGITS, Places, Source
 from tb_multiformat.console.skeletons import GROUPING_COMMA, Span
 from tb_multiformat.console.tokens import Number
+from tb_multiformat.tables.vocabulary import is_held_out
 
 _LABEL = re.compile(r"[\W_]{0,200}?\[([^\W\d][\w.=+/-]{0,60})\]")
 _BOXED_PAIR = re.compile(r"\|[ \t]*([^\W\d][\w/ .@-]{0,60})\|[ \t]*[^\s|]{1,30}[ \t]*\|$")
 _MOST_HEADING_WORDS = 5
 _MOST_LEAD_WORDS = 6
+_LONGEST_NAME = 80
+"""A longer one is a path."""
 
 
 class Topic(NamedTuple):
     """What a line reports. Lines of one topic make one table, whatever else they differ in."""
 
     name: str = ""
-    """Of its first score, or else of its first value. Empty if it has no values."""
+    """Of its training loss, its first score or else its first value. Empty without values."""
     lead: str = ""
     """The words before the values that name nothing, such as `Generator` or `EMA`."""
     has_epoch: bool = False
@@ -110,17 +113,25 @@ class _Learner:
     def shape(self) -> Shape:
         if labelled := _LABEL.match(self._line):
             self._take_label(labelled)
+        first_name = settings.first_name(message := prefixes.message_of(self._places.skeleton))
+        if first_name == settings.ARGUMENTS:  # Its `epoch=50` and `loss=1.0` are no record.
+            return Shape(Meaning(setting=first_name))
         scanner = tokens.Scanner(self._line)
         for place, number in enumerate(scanner.numbers):
             self._take(number, scanner.numbers[place + 1 : place + 2])
         self._take_words(scanner.rest)
         self._note_digits_of_names(scanner.numbers)
+        if not self._values:  # `(56, 224)` is no counter.
+            self._counters = {
+                r: n for r, n in self._counters.items() if n.name or n.after or n.total
+            }
         epoch = self._counters.pop("epoch", None)
         kind, step = next(iter(self._counters.items()), ("", None))
         total = self._spell(*step.total) if step and step.total and kind == "bare" else ""
         scores = [name for name in self._values if words.is_score(name)]
-        name = next(iter(scores or self._values), "")
-        first, message = self._first, prefixes.message_of(self._places.skeleton)
+        losses = [name for name in scores if "loss" in name.lower() and not is_held_out(name)]
+        name = next(iter(losses or scores or self._values), "")
+        first = self._first
         meaning = Meaning(
             Topic(name, " ".join(self._lead[-_MOST_LEAD_WORDS:]), bool(epoch), kind, total),
             label="/".join(self._labels),
@@ -129,7 +140,7 @@ class _Learner:
             has_fraction=bool(first and "." in self._line[first.start : first.end]),
             free_words=self._free_words,
             is_assigned=bool(first and first.is_assigned),
-            setting=settings.first_name(message),
+            setting=first_name,
             is_fatal=endings.is_fatal(self._places.skeleton),
             is_indented=message[:1].isspace() or not message,
         )
@@ -184,9 +195,9 @@ class _Learner:
             self._section = self._section or self._split
             self._last_name = "" if self._values else self._name_in(name[:-1])
             self._add_counter(role, number)
-        elif not (number.total and following and _is_percentage(following[0])):
+        elif not (number.total and following and _is_ratio(following[0])):
             self._add_value(number)
-        else:  # `9500/10000 (95%)`
+        else:  # `95/100 (95%)` or `95/100=0.95`
             following[0].name, following[0].is_assigned = name, number.is_assigned
 
     def _role(self, number: Number, *, is_whole: bool, is_last: bool) -> str | None:
@@ -240,7 +251,7 @@ class _Learner:
         return " ".join(phrase)
 
     def _add_value(self, number: Number) -> None:
-        if not (name := self._name_of(number)) or name == "ETA":
+        if not (name := self._name_of(number)) or name == "ETA" or len(name) > _LONGEST_NAME:
             return
         if split := words.split_in(name):
             self._section = split
@@ -280,8 +291,8 @@ class _Learner:
         return self._name_in(number.after) if 0 < len(number.after) <= 2 else ""
 
 
-def _is_percentage(number: Number) -> bool:
-    return number.unit == "%" and number.is_bracketed and not number.name
+def _is_ratio(number: Number) -> bool:
+    return not number.name and (number.is_assigned or (number.unit == "%" and number.is_bracketed))
 
 
 def _could_lead_a_bar(number: Number) -> bool:

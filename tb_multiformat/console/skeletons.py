@@ -83,7 +83,8 @@ class Lines:
     def numbers(self, rows: Ints, spans: Sequence[Span]) -> Floats:
         """A column for each span. Both rows and spans must be in the order of the text."""
         edges = [edge for span in spans for edge in (2 * span.first, 2 * span.last + 1)]
-        bounds = self._edges.take(self._first_edges[rows][:, None] + edges).astype(np.int32)
+        places = self._first_edges[rows][:, None] + np.array(edges, np.int64)
+        bounds = self._edges.take(places).astype(np.int32)
         for column, span in enumerate(spans):
             if span.lead:
                 bounds[:, 2 * column] -= span.lead

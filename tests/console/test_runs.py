@@ -51,8 +51,9 @@ def test_each_launch_has_its_own_settings_and_status(logs):
     assert rows == {"job/pass=1": (0.1, "failure"), "job": (0.2, None)}
 
 
-def test_launches_without_a_counter_are_told_by_their_settings(logs):
-    launch = "lr: 0.1\nbatch_size: 8\n" + thrice("loss: {v}") * 2
+@pytest.mark.parametrize("opening", ["lr: 0.1\nbatch_size: 8\n", "Namespace(epoch=5, lr=0.1)\n"])
+def test_launches_without_a_counter_are_told_by_their_settings(logs, opening):
+    launch = opening + thrice("loss: {v}") * 2
     assert sorted(printed(logs, launch * 2).runs) == ["job", "job/pass=1"]
 
 

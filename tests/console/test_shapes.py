@@ -37,6 +37,9 @@ def curve(steps=(1, 2, 3), add=0):
         ("{n}: {v} avg loss, 64 images", "avg loss"),
         ("epoch {n} accuracy: {v}%", "accuracy"),
         ("epoch {n} Test set: Accuracy: 90/100 ({v}%)", "test/Accuracy"),
+        ("epoch {n} accuracy: 90/100={v}", "accuracy"),
+        ("epoch {n} loss {v}\nloss: nan", "loss"),
+        ("Epoch: {n} | Train. Acc.: {v}%", "train/Acc"),
         ("epoch {n} psnr {v}dB", "psnr (dB)"),
         ("epoch {n} loss tensor({v}, device='cuda:0', grad_fn=<NllLossBackward0>)", "loss"),
         ("{{'loss': np.float32({v}), 'epoch': {n}}}", "loss"),
@@ -118,6 +121,18 @@ def test_of_two_counters_the_first_is_the_outer_one(logs):
 def test_two_evaluations_in_one_epoch_are_both_kept(logs):
     text = "".join(f"epoch {n} loss 0.5\nval acc: 0.{n}\n" for n in range(1, 9)) + "val acc: 0.9\n"
     assert len(points(printed(logs, text))["job"]["val acc"]) == 9
+
+
+def test_a_later_evaluation_does_not_replace_the_training(logs):
+    text = thrice("epoch: {n}, AUC: {v}, loss: {w}") + "epoch: 2, AUC: 0.1\nepoch: 3, AUC: 0.2\n"
+    assert points(printed(logs, text))["job"]["AUC"] == curve()
+
+
+def test_printed_array_shapes_are_no_counters(logs):
+    text = (
+        thrice("epoch {n} loss {v}") + "(9, 4, 4)\n(1, 4, 4)\nclass 0: IoU=0.5\nclass 1: IoU=0.6\n"
+    )
+    assert list(printed(logs, text).runs) == ["job"]
 
 
 def test_chatter_between_records_is_not_charted(logs):
