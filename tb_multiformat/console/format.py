@@ -19,7 +19,7 @@ from tb_multiformat.formats import text
 from tb_multiformat.formats.base import HEAD_BYTES
 from tb_multiformat.formats.csv.format import Delimited
 from tb_multiformat.formats.interleaved import Account, InterleavedFormat
-from tb_multiformat.model.notice import UnrecognizedError
+from tb_multiformat.model.notice import NotALogError, UnrecognizedError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 
@@ -55,7 +55,8 @@ class Console(InterleavedFormat[ConsoleDialect]):
         if head.count(b"\0") > head.count(b"\n") and b"\0" in head[:512]:
             return False
         is_named_so = options.trusted or suffix in _LONG_SUFFIXES or "log" in options.stem.lower()
-        if not (any(_telling_lines(head)) or (is_named_so and len(head) == HEAD_BYTES)):
+        lines = head if b"\n" in head else head.replace(b"\r", b"\n")
+        if not (any(_telling_lines(lines)) or (is_named_so and len(head) == HEAD_BYTES)):
             return False
         is_table = Delimited().recognizes(head, suffix, replace(options, log=None))
         return not is_table or _names_its_numbers(head)
@@ -64,6 +65,9 @@ class Console(InterleavedFormat[ConsoleDialect]):
         start = file.read(HEAD_BYTES)
         if start.startswith(_UTF16):
             raise text.not_utf8()
+        if b"\n" not in start and b"\r" in start and len(start) < HEAD_BYTES:
+            cause = "it is one line, redrawn with carriage returns"
+            raise NotALogError(cause, "if those are its line ends, save it with newlines")
         if not (
             options.log or _recurs(start) or _recurs(start + file.read(LOOK_BYTES - len(start)))
         ):

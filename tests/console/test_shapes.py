@@ -233,3 +233,8 @@ def test_utf16_gets_the_remedy(logs):
     assert "encoding" in notice.remedy
     write(logs, {"tb-multiformat.toml": '[[files]]\nglob = "*.out"\nencoding = "utf-16"\n'})
     assert points(read(logs)) == {"job": {"loss": curve()}}
+
+
+def test_carriage_returns_alone_get_the_cause(logs):
+    [notice] = printed(logs, thrice("epoch {n} loss {v}").replace("\n", "\r")).notices
+    assert "carriage returns" in notice.cause
