@@ -47,7 +47,7 @@ class Parquet(Format):
             else:
                 sizes[column.path] = size
         if blobs and not sizes:
-            raise NotALogError("all its columns hold bytes or very large cells")
+            raise NotALogError("all its columns hold bytes or very large cells", "")
         cause = "skipped a column of bytes or of very large cells"
         notices = [Notice(cause, example=path, kind="blob-column") for path in blobs]
         read = partial(_read, reader, sizes)

@@ -39,7 +39,7 @@ class TrainerState(Format):
         limits.DOCUMENT_BYTES.enforce(context.size)
         state = documents.parse(file.read(), ".json")
         if not isinstance(state, dict) or not isinstance(state.get("log_history"), list):
-            raise NotALogError("it has no log_history")
+            raise NotALogError("it has no log_history", "")
         trial = state.get("trial_params") or {}
         hparams = flatten_hparams({**{name: state.get(name) for name in _HPARAMS}, **trial})
         yield replace(Table.of_records(state["log_history"]), hparams=hparams)

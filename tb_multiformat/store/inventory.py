@@ -74,6 +74,8 @@ class Inventory:
         """A folder's entries just now. None for anything else, and for what lies outside."""
         if not self.folders or ".." in within.replace("\\", "/").split("/"):
             return None
+        if only_file := next(iter(self.folders.values())).rules.only_file:
+            return None if within else {only_file: Kind.FILE}
         path = self.path(within)
         try:
             return self.disk.list(path) if self.is_inside(path) else None

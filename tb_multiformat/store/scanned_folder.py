@@ -105,7 +105,7 @@ class ScannedFolder:
         self.read_path = folder.path
         logs = [log.file for claim in self.claims for log in claim.logs]
         self.census = take_census(within, entries, logs, rules.settings)
-        self._side_files = SideFiles(folder.path, self.dependencies)
+        self.side_files = SideFiles(folder.path, self.dependencies)
         for name, kind in entries.items():
             if kind in _UNREADABLE and name not in taken and self._would_be_read(name):
                 notice = Notice(_UNREADABLE[kind], path=f"{path}/{name}", kind="not-a-file")
@@ -284,7 +284,7 @@ class ScannedFolder:
             self.read_path,
             [run for claim in self.claims for run in claim.runs],
             sources,
-            self._side_files,
+            self.side_files,
             self._spare,
             {log.file for log, source in self.sources if self._is_tried_by_content(log, source)},
             {name for crowd in self.crowds for name in crowd.samples},
@@ -309,7 +309,7 @@ class ScannedFolder:
     def settings_named(self, stem: str) -> Mapping[str, Hparam]:
         """For a folder of configs, whose files describe logs elsewhere."""
         names = (stem + suffix for suffix in SETTINGS_SUFFIXES if stem + suffix in self._spare)
-        return next(map(self._side_files.settings, names), {})
+        return next(map(self.side_files.settings, names), {})
 
 
 def _identity(source: Source) -> tuple[object, ...]:

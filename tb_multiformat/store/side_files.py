@@ -80,6 +80,8 @@ class SideFiles:
     def __init__(self, path: str, dependencies: Dependencies) -> None:
         self._path, self._dependencies = path.rstrip("/"), dependencies
         self._known: dict[str, _SideFile] = {}
+        self.used: frozenset[str] = frozenset()
+        """The paths of those that have described a run."""
 
     def find(
         self, names: Collection[str], logged: Sequence[str], *, wants_settings: bool
@@ -111,6 +113,7 @@ class SideFiles:
     def _add(self, found: Findings, name: str, runs: list[str]) -> None:
         file, path = self._read(name), f"{self._path}/{name}"
         found.used.add(path)
+        self.used |= {path}
         for tag, text in file.unread.items():
             cause, fields = f"skipped {tag!r}, which is not a number", {"column": tag}
             notice = Notice(cause, path=path, example=text, kind="bad-cell", fields=fields)

@@ -76,7 +76,7 @@ def screen_any(tables: list[Table], options: ReadOptions) -> None:
             return screen(table, options)
         except NotALogError as refusal:
             refusals.append(refusal)
-    raise refusals[0] if refusals else NotALogError("it has no rows yet")
+    raise refusals[0] if refusals else NotALogError("it has no rows yet", "")
 
 
 def is_weight(path: str, leaf: Array | Frame) -> bool:

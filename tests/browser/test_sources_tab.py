@@ -78,7 +78,7 @@ def test_a_missing_and_then_misread_file_is_mended_by_keyboard_with_the_tabs_sni
         copy_and_append(tab.locator("#file .snippet"))
 
         expect(tab.locator("#verdict")).to_contain_text("Read as csv")
-        expect(tab.locator("#lines")).to_contain_text("3.5,100")
+        expect(tab.locator("#lines")).to_contain_text("8,100,2.5")
         expect(tab.locator("#file")).to_contain_text("Step: step")
         expect(tab.locator("#file")).to_contain_text("Time: no column")
         tab.get_by_label("Change how it is read").press_sequentially("Use 'tick' as the s")

@@ -28,6 +28,9 @@ def test_every_file_has_a_state_and_a_reason(logs):
         "people.csv": ("id,age\n1,30\n2,40\n", "skipped"),
         "README": ("Words.\n", "skipped"),
         "a/loss.png": ("x", "media"),
+        "b/log.csv": (GOOD, "read"),
+        "b/mine.json": ('{"lr": 0.1, "batch_size": 8}', "settings"),
+        "b/test_results.yaml": ("test_acc: 0.5\n", "read"),
         "train.py": ("x = 1\n", "untried"),
         ".git/logs/log.csv": (GOOD, "untried"),
         "tb-multiformat.toml": ("", "settings"),
@@ -36,8 +39,12 @@ def test_every_file_has_a_state_and_a_reason(logs):
     answers = {path: LookUp(snapshot, 0).describe(path) for path in files}
     assert {p: a["state"] for p, a in answers.items()} == {p: s for p, (_, s) in files.items()}
     assert all(answer["reason"] for answer in answers.values())
-    assert [path for path, a in answers.items() if a["lines"]] == ["a/metrics.csv", "people.csv"]
-    assert summary(snapshot) == {"runs": 1, "read": 1, "skipped": 2, "to_look_at": 0}
+    assert [path for path, a in answers.items() if a["lines"]] == [
+        "a/metrics.csv",
+        "people.csv",
+        "b/log.csv",
+    ]
+    assert summary(snapshot) == {"runs": 2, "read": 3, "skipped": 2, "to_look_at": 1}
     listed = [entry["place"]["label"] for entry in LookUp(snapshot, 0).describe("a/")["entries"]]
     assert listed == [
         "a/metrics.csv",
@@ -87,6 +94,7 @@ def test_nothing_outside_the_logdir_is_listed_or_shown(logs, tmp_path):
         ("log.csv", f"step,val:loss,hf_token\n1,3,{SECRET}\n2,2,{SECRET}\n"),
         ("log.txt", f"step  password  loss\n1  {SECRET}  3\n2  {SECRET}  2\n"),
         ("log.csv", f"step,ours,loss\n1,{SECRET},3\n2,{SECRET},2\n"),
+        ("values.csv", f"key,value\nlr,0.1\nbatch,8\napi_key,{SECRET}\ndepth,3\n"),
         ("log.jsonl", json.dumps({"step": 1, "loss": 2, "wandb": {"api_key": SECRET}}) + "\n"),
         ("train.log", "".join(f"epoch {n} loss: 0.{n} password={SECRET}\n" for n in range(1, 9))),
         (
@@ -98,7 +106,7 @@ def test_nothing_outside_the_logdir_is_listed_or_shown(logs, tmp_path):
 def test_first_lines_show_no_secret(logs, name, content):
     answer = look_up(write(logs, {name: content, "tb-multiformat.toml": 'mask = "ours"'}), name)
     assert "***" in "".join(answer["lines"])
-    assert SECRET not in json.dumps([answer["lines"], answer["shapes"], answer["snippets"]])
+    assert SECRET not in json.dumps([answer["lines"], answer.get("shapes"), answer["snippets"]])
 
 
 @pytest.mark.parametrize("name", ["id_rsa", "pin.txt", ".env", "notes.md"])
@@ -116,6 +124,12 @@ def test_no_database_is_opened_in_this_process(logs, monkeypatch, name):
     assert look.describe(name)["lines"] == []
     assert look.describe("log.csv")["lines"]
     assert [*map(os.path.basename, opened)] == ["log.csv"]
+
+
+def test_a_logdir_of_one_file_shows_nothing_beside_it(logs):
+    look = LookUp(read(write(logs, {"log.csv": GOOD, "other.py": ""}) / "log.csv"), 0)
+    assert [entry["place"]["label"] for entry in look.describe("")["entries"]] == ["log.csv"]
+    assert look.describe("other.py")["state"] == "missing"
 
 
 def test_settings_without_effect_get_notices(logs):

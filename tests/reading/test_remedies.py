@@ -7,6 +7,8 @@ import pytest
 
 from tb_multiformat.reports.sources.look_up import LookUp
 from tb_multiformat.reports.sources.overview import Places, alike, describe_group
+from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.store.store import Store
 from tests.support.logs import append, points, read, store_of, write
 
 SETTINGS = "tb-multiformat.toml"
@@ -274,6 +276,12 @@ def test_a_snippet_reaches_its_own_file_and_no_other(logs, name):
     assert read_files == [f"{logs}/{name}/{name}"] or (name == "\udcff" and len(read_files) == 3)
 
 
+@pytest.mark.parametrize("files", [{"trainer_state.json": '{"epoch": 1}'}])
+def test_no_remedy_is_named_where_no_setting_would_help(logs, files):
+    (notice,) = read(write(logs, files)).notices
+    assert (notice.kind, notice.remedy, notice.fixes) == ("not-a-log", "", ())
+
+
 def test_a_columns_name_stays_text(logs):
     name = "a\\\"b'\n[[files]]\x7f"
     write(logs, {"log.jsonl": json.dumps({"step": 1, name: 2, "loss": 3}) + "\n", SETTINGS: ""})
@@ -299,3 +307,20 @@ def test_fixes_survive_the_cache(logs, tmp_path):
     assert any((tmp_path / "cache").rglob("*.tbmf"))
     assert notices[0].fixes
     assert read(logs, cache=tmp_path / "cache").notices == notices
+
+
+@pytest.mark.parametrize("shared", [None, "shared.toml"])
+def test_each_logdir_has_its_own_row_and_settings_file(logs, shared):
+    write(logs, dict.fromkeys(["x/a/log.csv", "y/a/log.csv"], "step,loss\n1,3\n1,2\n2,1\n"))
+    options = StoreOptions(settings_file=shared and str(write(logs, {shared: ""}) / shared))
+    entries = [("one", str(logs / "x")), ("two", str(logs / "y"))]
+    snapshot = Store(entries, options, warns=False).load()
+    places = Places(snapshot)
+    rows = [describe_group(group, places) for group in alike(snapshot.notices, places)]
+    assert [row["members"][0]["place"]["label"] for row in rows] == [
+        "one/a/log.csv",
+        "two/a/log.csv",
+    ]
+    assert [row["snippets"][0]["settings_path"] for row in rows] == [
+        str(logs / (shared or f"{name}/{SETTINGS}")) for name in "xy"
+    ]

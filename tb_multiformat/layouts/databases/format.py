@@ -131,7 +131,7 @@ def _recognize(query: Query) -> tuple[Tracker, list[Notice]]:
         if kind.recognizes(schema):
             tracker = kind(schema)
             return tracker, tracker.check_version(query)
-    raise NotALogError("it is no database of MLflow, Optuna or Trackio")
+    raise NotALogError("it is no database of MLflow, Optuna or Trackio", "")
 
 
 def _runs(tracker: Tracker, curves: Curves, query: Query) -> list[Run | Notice]:

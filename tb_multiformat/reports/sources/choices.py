@@ -15,11 +15,13 @@ from tb_multiformat.model.notice import (
     time_fix,
 )
 from tb_multiformat.model.secrets import MASK
+from tb_multiformat.model.series import Floats
 from tb_multiformat.reading.parsed import ParsedFile
 
 _MOST_COLUMNS = 50
 _LONGEST_PATTERNED_LINE = 400
 _DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe", " ": "space"}
+_LIKE_A_DATE = re.compile(r"\d[-/:]\d+[-/:]\d")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 _ANY_NUMBER = r"[-+.\w]+"
 """It also takes `nan` and `inf`."""
@@ -30,7 +32,10 @@ def choices(parsed: ParsedFile, lines: Sequence[str]) -> Iterator[Fix]:
     yield from (step_fix(each.name) for each in columns if _could_count(each.name, parsed))
     if any(each.role == "step" for each in columns):
         yield NUMBER_THE_ROWS
-    yield from (time_fix(each.name) for each in columns if each.role in ("score", "id"))
+    has_dates = any(map(_LIKE_A_DATE.search, lines))
+    for each in columns:
+        if has_dates if each.role == "id" else _never_falls(each.name, parsed):
+            yield time_fix(each.name)
     yield from (labels_fix(each.name) for each in columns if each.role != "label")
     yield from (drop_fix(each.name) for each in columns if each.role == "score")
     if columns and parsed.reader == "csv":
@@ -51,8 +56,23 @@ def choices(parsed: ParsedFile, lines: Sequence[str]) -> Iterator[Fix]:
 
 
 def _could_count(column: str, parsed: ParsedFile) -> bool:
-    values = [run.series[column].values for run in parsed.runs if column in run.series]
+    values = _values(column, parsed)
     return column != parsed.step and bool(values) and all((v == v.round()).all() for v in values)
+
+
+def _never_falls(column: str, parsed: ParsedFile) -> bool:
+    values = _values(column, parsed)
+    return bool(values) and all((v[1:] >= v[:-1]).all() for v in values)
+
+
+def _values(column: str, parsed: ParsedFile) -> list[Floats]:
+    """Of its tags, which may have a split such as `train/` in front."""
+    return [
+        series.values
+        for run in parsed.runs
+        for tag, series in run.series.items()
+        if column in (tag, tag.partition("/")[2])
+    ]
 
 
 def _pattern(lines: Sequence[str]) -> str:

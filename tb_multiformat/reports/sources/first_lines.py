@@ -6,7 +6,8 @@ import contextlib
 import csv
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.streams import PlainText
@@ -36,7 +37,8 @@ def first_lines(inventory: Inventory, source: Source) -> list[str]:
     numeric = sum(bool(_NUMBER.search(line)) for line in filled)
     if not filled or (not source.parsed.runs and numeric < max(2, len(filled) / 2)):
         return []
-    return list(_masked(lines, inventory.settings.secrets))
+    columns = {column.name for column in source.parsed.columns}
+    return list(_masked(lines, columns, inventory.settings.secrets))
 
 
 def _head(inventory: Inventory, source: Source) -> str:
@@ -53,18 +55,25 @@ def _head(inventory: Inventory, source: Source) -> str:
     return "" if b"\0" in head else visible(head).decode("utf-8-sig", "replace")
 
 
-def _masked(lines: list[str], secrets: SecretNames) -> Iterator[str]:
-    """Any line may be a header, which makes secrets of the cells below it."""
+def masked_line(line: str, secrets: SecretNames) -> str:
+    """Also of words that look like keys, whatever they are called."""
+    return _LONG_WORD.sub(lambda word: _unless_random(word[0], secrets), mask_text(line, secrets))
+
+
+def _masked(lines: list[str], columns: Collection[str], secrets: SecretNames) -> Iterator[str]:
+    """A secret's name may head a column, or stand before its value, as in `api_key,abc`."""
     headers: list[str] = []
     for line in lines:
-        shown = line
+        shown = masked_line(line, secrets)
         for header in headers:
             shown = _masked_below(header, shown, secrets)
-        if any(is_secret(name, "x", secrets) for name in _cells(line, line)):
+        cells = _cells(line, line)
+        if any(is_secret(name, "x", secrets) for name in cells):
             headers.append(line)
-        yield _LONG_WORD.sub(
-            lambda word: _unless_random(word[0], secrets), mask_text(shown, secrets)
-        )
+        for name, value in pairwise(cell.strip() for cell in cells):
+            if value and value not in columns and is_secret(name, value, secrets):
+                shown = shown.replace(value, MASK)
+        yield shown
 
 
 def _masked_below(header: str, row: str, secrets: SecretNames) -> str:

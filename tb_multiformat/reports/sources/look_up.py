@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tb_multiformat.files.disk import Kind
 from tb_multiformat.layouts.loose_text import is_loose_text
 from tb_multiformat.layouts.plain import is_settings_file
 from tb_multiformat.model.notice import READ_AS_LOG, Fix, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, ancestors, join, printable
-from tb_multiformat.model.secrets import mask_text
 from tb_multiformat.reading.media.origins import FolderOrigin
 from tb_multiformat.reading.source import Source
 from tb_multiformat.reports.sources.choices import choices
-from tb_multiformat.reports.sources.first_lines import first_lines
+from tb_multiformat.reports.sources.first_lines import first_lines, masked_line
 from tb_multiformat.reports.sources.overview import Places, describe_fix, describe_group
 from tb_multiformat.reports.sources.snippets import glob_of
 from tb_multiformat.store.census import FOLDERS
@@ -55,7 +56,8 @@ class LookUp:
         kind = self._kind(within)
         self._media = self._media_around(inventory.path(within))
         verdict = self._verdict(within, kind)
-        path, source = inventory.path(within), inventory.sources.get(within)
+        path = inventory.path(within)
+        source = inventory.sources.get(within) if verdict.state in ("read", "skipped") else None
         notices = self._notices.get(path, []) if kind else []
         lines = first_lines(inventory, source) if source else []
         fixes = [*verdict.fixes, *(choices(source.parsed, lines) if source else ())]
@@ -124,7 +126,14 @@ class LookUp:
         if kind is None:
             return Verdict("missing", "There is no such file in the logdir.")
         path = inventory.path(within)
-        if path not in self._runs and (shown := self._media.get(path)):
+        if runs := self._runs.get(path):
+            reader = next(each.reader for each in runs[0].sources if each.path == path)
+            more = f" and {len(runs) - 1:,} more" if len(runs) > 1 else ""
+            return Verdict("read", f"Read as {reader}, for the run {runs[0].name!r}{more}.")
+        parent = inventory.folders.get(posixpath.dirname(within))
+        if parent and path in parent.side_files.used:
+            return Verdict("settings", "It gives the hparams of the runs beside it.")
+        if shown := self._media.get(path):
             return Verdict("media", f"Shown among the {shown[0]} of {shown[1]!r}.")
         if source := inventory.sources.get(within):
             return self._of_tried(source)
@@ -136,7 +145,7 @@ class LookUp:
             return Verdict("settings", "The settings of this logdir.")
         if left_out := self._left_out(within, is_folder=kind in FOLDERS):
             return left_out
-        if kind in FOLDERS or posixpath.dirname(within) not in inventory.folders:
+        if kind in FOLDERS or parent is None:
             folders = "a tracker's own, an environment or a second link to one folder"
             state = "folder" if kind in FOLDERS else "untried"
             return Verdict(state, f"The scan does not enter this folder: it is {folders}.")
@@ -145,9 +154,6 @@ class LookUp:
         return self._of_untried(within)
 
     def _of_tried(self, source: Source) -> Verdict:
-        if runs := self._runs.get(source.path):
-            more = f" and {len(runs) - 1:,} more" if len(runs) > 1 else ""
-            return Verdict("read", f"Read as {source.parsed.reader}, for {runs[0].name!r}{more}.")
         if not source.has_answer:
             return Verdict("waiting", "It is about to be read.")
         # Files that are plainly no logs, such as prose, have no notice in the snapshot.
@@ -175,8 +181,6 @@ class LookUp:
         folder = self._inventory.folders[parent]
         if self._inventory.settings.declares_hparams(within) or is_settings_file(name):
             return Verdict("settings", "It is taken for settings, and not tried as a log.")
-        if folder.rules.only_file:
-            return Verdict("untried", "The logdir is one other file.")
         if name in folder.taken or any(
             claim.takes_all or name in claim.takes or {name, ""} & {*claim.hides}
             for claim in folder.claims
@@ -199,15 +203,14 @@ class LookUp:
     def _log(self, source: Source) -> dict[str, Any]:
         parsed, secrets = source.parsed, self._inventory.settings.secrets
         served = list(self._served(source))
+        every_series = (series for run in parsed.runs for series in run.series.values())
         return {
             "step": printable(parsed.step),
             "time": next((each.name for each in parsed.columns if each.role == "time"), None),
-            "has_times": any(
-                not isinstance(s.wall_times, float) for r in parsed.runs for s in r.series.values()
-            ),
+            "has_times": any(isinstance(each.wall_times, np.ndarray) for each in every_series),
             "columns": [each._asdict() for each in parsed.columns[:_MOST_ROWS]],
             "shapes": [
-                {"sample": mask_text(sample, secrets), "tags": tags}
+                {"sample": masked_line(sample, secrets), "tags": tags}
                 for sample, tags in parsed.shapes
             ],
             "served": served[:_MOST_ROWS],

@@ -52,10 +52,12 @@ def summary(snapshot: Snapshot) -> dict[str, int]:
     read = {source.path for run in snapshot.runs.values() for source in run.sources}
     inventories = [logdir.inventory for logdir in snapshot.logdirs]
     tried = {s.path for each in inventories for s in each.sources.values() if s.has_answer}
+    folders = (folder for each in inventories for folder in each.folders.values())
+    settings = {path for folder in folders for path in folder.side_files.used}
     return {
         "runs": len(snapshot.runs),
         "read": len(read),
-        "skipped": len(tried - read),
+        "skipped": len(tried - read - settings),
         "to_look_at": len({_likeness(n) for n in snapshot.notices if n.level != "skipped"}),
     }
 
