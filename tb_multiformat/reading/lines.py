@@ -112,7 +112,9 @@ def _looks_cut_short(file: BinaryIO, offset: int, last_line: bytes) -> bool:
     *usual, last = [_length_of_last_number(line) for line in (*above, last_line)]
     if len(usual := [length for length in usual if length]) < _FEWEST_LINES_ABOVE or not last:
         return False
-    return last < min(usual) if min(usual) == max(usual) else 2 * (last + 1) < min(usual)
+    if min(usual) == max(usual):
+        return last < min(usual)
+    return last + 1 < min(usual) and 2 * last <= max(usual)  # Rounding drops final zeros too.
 
 
 def _length_of_last_number(line: bytes) -> int:

@@ -29,6 +29,7 @@ from tb_multiformat.tables.grouping import combine, kinds_of_rows
 from tb_multiformat.tables.plan import Plan
 from tb_multiformat.tables.rewinds import rises
 from tb_multiformat.tables.times import choose_clock
+from tb_multiformat.tables.trial_signs import is_hyperparameter
 from tb_multiformat.tables.vocabulary import (
     TRIAL_COLUMNS,
     counter_of,
@@ -81,7 +82,7 @@ def _plan_by_names(names: tuple[str, ...]) -> Plan | None:
     familiar = counters.familiar_names(names)
     if not familiar or any(has_role(name) and name not in familiar for name in names):
         return None
-    if first_named(names, TRIAL_COLUMNS):
+    if first_named(names, TRIAL_COLUMNS) or any(map(is_hyperparameter, names)):
         return None
     return Plan(counters=(familiar[0],), reasons={familiar[0]: counters.FAMILIAR})
 

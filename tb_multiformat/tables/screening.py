@@ -24,7 +24,8 @@ from tb_multiformat.tables.scores import (
     surely_names_a_score,
 )
 from tb_multiformat.tables.steps import is_whole
-from tb_multiformat.tables.sweeps import names_each_row, plan_trials
+from tb_multiformat.tables.sweeps import plan_trials
+from tb_multiformat.tables.trial_signs import names_each_row
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
     ITEM_COLUMNS,
@@ -33,6 +34,7 @@ from tb_multiformat.tables.vocabulary import (
     REPORT_WORDS,
     SPLITS,
     counter_of,
+    direction_of,
     hints_at_counter,
     is_metric,
     plain,
@@ -49,7 +51,7 @@ def screen(table: Table, options: ReadOptions) -> None:
     """Raises `NotALogError` with the reason."""
     table = table.without_empty_columns()
     if not table.rows or not table.columns:
-        raise NotALogError("it has no rows yet")
+        raise NotALogError("it has no rows yet", "")
     if options.log or options.columns or options.step is not None or table.known_log:
         return
     if table.rows == 1 and len(table.columns) > _WIDEST_RECORD:
@@ -185,7 +187,8 @@ def _has_sure_metric(head: Table) -> bool:
         or head.rows < _FEW_ROWS
         or has_trend(column.values)
         for name, column in columns.items()
-        if is_metric(name) and not (is_whole(column) and _labels(head))
+        if is_metric(name)
+        and not (is_whole(column) and _labels(head) and direction_of(name) != "max")
     )
 
 

@@ -51,6 +51,8 @@ SETTING_WORDS = _words(
     "optimizer optim activation kernel model method algorithm algo arch architecture backbone "
     "experiment exp variant config dataset param params parameter warmup patience"
 )
+RATE_WORDS = _words("dropout decay wd warmup config param params parameter")
+"""Settings that a search may draw as any fraction. Sizes and names are never that."""
 SCHEDULED_WORDS = _words("lr learning momentum gamma alpha beta lambda epsilon temperature")
 """Settings that a job may also change as it goes."""
 REPORT_WORDS = _words("summary report analysis comparison prediction")
@@ -85,7 +87,7 @@ LABEL_COLUMNS = _words("fold rank trial client client_id worker worker_id agent 
 MODEL_COLUMNS = _words("model model_name method algorithm arch architecture experiment variant")
 TRIAL_COLUMNS = ("number", "name")
 STATE_COLUMNS = _words("state status")
-TRIAL_ID_WORDS = _words("trial run seed fold rev")
+TRIAL_ID_WORDS = _words("trial trialjobid run seed fold rev")
 ID_COLUMNS = _words(
     "id uid uuid guid image_id img_id sample_id example_id question_id doc_id item_id user_id "
     "sample_idx sample_index filename file_name"

@@ -178,6 +178,26 @@ TRIALS = {
         "loss",
         {"Experiment": "limp-yaws", "rev": "b07d2aa", "step": 14},
     ),
+    "a grid under any names": (
+        {"C": [1, 1, 100, 100], "nu": [0.1, 0.5] * 2, "acc": [0.7, 0.8, 0.6, 0.9]},
+        "acc",
+        {"C": 100, "nu": 0.5},
+    ),
+    "rates with ids": (
+        {"lr": [0.1, 0.3, 0.2, 0.4], "momentum": LOSS[:4], "reward": LOSS[4:], "id": [*"wxyz"]},
+        "reward",
+        {"lr": 0.4, "momentum": LOSS[3], "id": "z"},
+    ),
+    "a tuner that counts": (
+        {
+            "iteration": [1, 2, 3, 4],
+            "fitness": [0.31, 0.35, 0.29, 0.4],
+            "hyperparameters/lr0": [0.01, 0.012, 0.009, 0.011],
+            "hyperparameters/weight_decay": [5e-4, 4e-4, 6e-4, 3e-4],
+        },
+        "fitness",
+        {"lr0": 0.011, "weight_decay": 3e-4},
+    ),
     "folds": ({"fold": [1, 2, 3, 4], "val_acc": [0.7, 0.8, 0.6, 0.9]}, "val_acc", {"fold": 4}),
 }
 
@@ -222,6 +242,16 @@ def test_a_measurement_that_is_new_on_each_row_makes_no_trials(logs, columns):
     assert steps(read_one(logs, {"loss": LOSS, **columns})) == [*range(8)]
 
 
+@pytest.mark.parametrize("name", ["hidden_mean", "model_time", "run_time", "head_a"])
+def test_a_measurement_under_a_settings_name_makes_no_trials(logs, name):
+    assert steps(read_one(logs, {name: [0.3141, 0.5926, 0.5358], "loss": LOSS[:3]})) == [0, 1, 2]
+
+
+def test_schedules_that_rise_and_fall_make_no_trials(logs):
+    rates = {f"hyperparameters/{name}": [0.1, 0.2, 0.3, 0.25, 0.15] for name in ("lr", "decay")}
+    assert steps(read_one(logs, {"step": range(5), **rates, "loss": LOSS[:5]})) == [*range(5)]
+
+
 def test_a_ranking_of_trials_is_no_curve(logs):
     columns = {"acc": [x / 3 for x in LOSS], "hidden": [31, 58, 44, 27, 63, 39, 52, 48]}
     assert len(read_one(logs, columns).runs) == 8
@@ -239,6 +269,7 @@ def test_a_falling_rate_makes_no_trials(logs):
 
 NOISE = [0.52, 0.11, 0.93, 0.24, 0.75, 0.36, 0.87, 0.18]
 LOGS = {
+    "agent.csv": {"reward": [9, 40, 12], "outcome": ["lost", "won", "lost"]},
     "fit.csv": {"train_error": NOISE, "test_error": NOISE},
     "eval_report.csv": {"loss": LOSS, "acc": NOISE},
     "curves.csv": {"train": LOSS, "val": LOSS},
