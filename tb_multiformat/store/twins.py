@@ -16,7 +16,9 @@ from tb_multiformat.tables.vocabulary import split_name
 
 _MOST_FILES_COMPARED = 16
 _SAME_AS_PRINTED = 1e-4
-_COPY = re.compile(r"(?i)[ _.-]*(\(\d+\)|(?<![a-z])(copy|backup|bak|old|final|latest)( \d+)?)")
+_COPY = re.compile(
+    r"(?i)^copy of |[ _.-]*(\((\d+|copy)\)|(?<![a-z])(copy|backup|bak|old|final|latest)( \d+)?)"
+)
 
 
 def joined_twins(files: Sequence[tuple[str, list[Run]]]) -> list[Run]:

@@ -72,9 +72,17 @@ def naming_column(table: Table, options: ReadOptions) -> str | None:
     if not options.conventional or table.rows < 2 or any(map(counter_of, table.columns)):
         return None
     name = next((name for name in table.columns if names_each_row(table, name)), None)
-    if name is None or long_columns(table):
+    if name is None or long_columns(table) or _holds_messages(table):
         return None
     return None if _is_counted(table) and name != model_column(table) else name
+
+
+def _holds_messages(table: Table) -> bool:
+    """An application's log has a message on each row, and whole numbers such as a process id."""
+    has_scores = any(
+        names_a_score(name) or not steps.is_whole(column) for name, column in table.columns.items()
+    )
+    return not has_scores and first_named(table.columns, ("msg", "message")) is not None
 
 
 def names_each_row(table: Table, name: str) -> bool:

@@ -13,6 +13,7 @@ from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
+from tb_multiformat.tables.counters import keeps_rising
 from tb_multiformat.tables.screening import check_name_suits_unnamed, screen_unnamed
 
 
@@ -73,4 +74,8 @@ def _columns(root: list[Any] | Array, shape: tuple[int, ...], rows: int | None) 
 def _has_steps(columns: list[Column]) -> bool:
     first = columns[0].numbers
     is_whole = np.isfinite(first).all() and (first == np.rint(first)).all() and first[0] >= 0
-    return bool(len(columns) > 1 and is_whole and (first[1:] > first[:-1]).all())
+    if len(columns) < 2 or not is_whole:
+        return False
+    changes = np.diff(first)
+    rises = np.count_nonzero(changes > 0)
+    return bool(rises == len(changes) or (2 * rises > len(changes) and keeps_rising(changes)))

@@ -69,6 +69,17 @@ def test_a_resume_under_an_unfamiliar_name(logs):
     assert kinds(found) == {"resumed"}
 
 
+def test_a_resume_in_a_bare_array(logs):
+    np.save(logs / "loss.npy", np.column_stack([[1, 2, 3, 4, 5, 4, 5, 6], LOSS]))
+    assert steps(read(logs), run="loss") == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("copy", ["a (copy).csv", "Copy of a.csv"])
+def test_a_file_managers_copy_is_a_twin(logs, copy):
+    text = csv_text({"step": range(8), "loss": LOSS})
+    assert list(read(write(logs, {"a.csv": text, copy: text})).runs) == ["a"]
+
+
 def test_numbers_before_the_step_tell_a_sweeps_runs_apart(logs):
     found = read_one(logs, {"lr": [0.1, 0.1, 0.3, 0.3], "epoch": [1, 2] * 2, "loss": LOSS[:4]})
     assert {name: run.hparams for name, run in found.runs.items()} == {
@@ -294,6 +305,7 @@ NO_LOGS = {
     "per_class.csv": {"class": range(8), "f1": NOISE},
     "outputs.csv": {"n": range(8), "y_true": [0, 1] * 4, "y_pred": NOISE, "loss": NOISE},
     "league.csv": {"round": [1, 2, 3], "home": [*"abc"], "away": [*"cab"], "score": [2, 0, 1]},
+    "log.csv": {"level": ["info"] * 2, "msg": ["got one", "got two"], "pid": [44, 44]},
     "reviews.csv": {"length": [40, 12, 77, 30, 9], "score": [5, 1, 4, 4, 2]},
 }
 
