@@ -276,7 +276,7 @@ def test_a_snippet_reaches_its_own_file_and_no_other(logs, name):
     assert read_files == [f"{logs}/{name}/{name}"] or (name == "\udcff" and len(read_files) == 3)
 
 
-@pytest.mark.parametrize("files", [{"trainer_state.json": '{"epoch": 1}'}])
+@pytest.mark.parametrize("files", [{"a.json": "{}"}, {"trainer_state.json": '{"epoch": 1}'}])
 def test_no_remedy_is_named_where_no_setting_would_help(logs, files):
     (notice,) = read(write(logs, files)).notices
     assert (notice.kind, notice.remedy, notice.fixes) == ("not-a-log", "", ())
