@@ -14,6 +14,7 @@ import pytest
 from tb_multiformat.layouts.databases.format import FOLLOWED_FROM_ROWS, Database
 from tb_multiformat.layouts.mlflow import Metric
 from tb_multiformat.layouts.optuna.journal import Journal
+from tb_multiformat.layouts.optuna.trial import Trial
 from tests.support.logs import append, jsonl_text, points, read, store_of, write
 from tests.support.trackers import SCHEMAS, Follower, log_steps, new_database
 
@@ -158,3 +159,12 @@ def test_trackio_fragments_are_one_run_with_the_database_that_takes_them_in(logs
     shutil.rmtree(logs / "inbox/0123456789abcdef")
     write(logs, fragment(2))
     assert (points(store.reload()), kinds(store.snapshot)) == (curve(3), [])
+
+
+def test_a_user_attribute_is_never_a_trial_s_value():
+    pruned = Trial(1, 0, "PRUNED", attributes={"value": 7, "loss": 8, "size": 9})
+    assert set(pruned.as_run("study", ["loss"], {}).series) == {
+        "user_attrs/value",
+        "user_attrs/loss",
+        "size",
+    }

@@ -125,3 +125,9 @@ def test_the_latest_run_shows_once(logs, duplicate, folders):
     files = [save(logs, second, wandb_run("id"), *rows([second])) for second in range(folders)]
     duplicate(files[-1].parent, logs / "latest-run")
     assert list(read(logs).runs) == ["id"]
+
+
+def test_w_and_b_s_own_diagnostics_are_not_tried(logs):
+    save(logs, 0, wandb_run("id"), *rows([0, 1]))
+    write(logs, {"debug.log": "started\n", "debug-internal.log": '{"level": "INFO", "id": 1}\n'})
+    assert kinds(read(logs)) == []

@@ -52,7 +52,12 @@ class Trial:
     def as_run(self, study: str, objectives: Sequence[str], curves: Mapping[str, Series]) -> Run:
         """Its values have no times of their own, and take the trial's."""
         time = self.ended or self.started or 0.0
-        results = {**self.attributes, **dict(zip(objectives, self.values, strict=False))}
+        # An attribute called `value` would give a pruned trial a result.
+        attributes = {
+            f"user_attrs/{name}" if name in ("value", *objectives) else name: each
+            for name, each in self.attributes.items()
+        }
+        results = {**attributes, **dict(zip(objectives, self.values, strict=False))}
         for place, value in enumerate(self.values):
             results[f"value/{place}" if len(self.values) > 1 else "value"] = value
         timed = {tag: replace(each, wall_times=time) for tag, each in curves.items()}

@@ -20,6 +20,7 @@ from tb_multiformat.model.run import Run
 
 _RECORDS_AT_ONCE = 5_000
 _LATEST = "latest-run"
+_DIAGNOSTICS = frozenset({"debug.log", "debug-internal.log"})
 _RUN_FOLDER = re.compile(r"(?:offline-)?run-(?P<started>\d{8}_\d{6})-(?P<id>.+)")
 
 
@@ -34,7 +35,7 @@ class WandB(Layout):
         if logs:
             return Claim(logs=logs, takes_all=True, console="files/output.log")
         by_file = _run_folders(folder)
-        logs, takes = [], set()
+        logs, takes = [], set(folder.files & _DIAGNOSTICS if by_file else ())
         for file, names in by_file.items():
             if len(names) > 1 and (found := [n for n in names if file in folder.child(n).files]):
                 *earlier, last = (f"{name}/{file}" for name in found)
@@ -43,7 +44,7 @@ class WandB(Layout):
         # It is a link to one of them, or a copy where links were followed.
         is_twice = _LATEST in folder.folders and by_file.keys() & folder.child(_LATEST).files
         hides = {_LATEST} if is_twice else set()
-        return Claim(logs=logs, takes=takes, hides=hides) if logs or hides else None
+        return Claim(logs=logs, takes=takes, hides=hides) if takes or hides else None
 
 
 def _run_folders(folder: Folder) -> dict[str, list[str]]:
