@@ -81,12 +81,13 @@ def _spread(column: str, samples: list[Floats]) -> dict[str, Any]:
 
 
 def _rows(found: Mapping[str, Run], names: Collection[str], over: Collection[str]) -> list[_Row]:
-    groups = find_groups(found, over)
+    logged = [name for name, run in found.items() if run.series]
+    groups = find_groups(found, over, logged)
     for notice in () if groups else why_ungrouped(found, over, has_events=False):
         if notice.kind == "no-such-seed":
             raise UnclearNameError("; ".join(filter(None, (notice.cause, notice.remedy))))
         logger.warning("%s", escape_controls(notice.cause))
-    below = runs_below(groups, (name for name, run in found.items() if run.series), found)
+    below = runs_below(groups, logged, found)
     rows = []
     for group in groups:
         seeds = {

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tb_multiformat.model.hparams import hparam_text
-from tb_multiformat.model.run import Hparam, Run, as_path
+from tb_multiformat.model.run import Hparam, Run, ancestors, as_path
 from tb_multiformat.store.repeats import BLANK, Job, blank_seeds, chosen_settings
 from tb_multiformat.store.rows import nearest_row
 from tb_multiformat.tables.vocabulary import SPLITS
@@ -33,9 +33,15 @@ def is_one_of(key: str, over: Collection[str]) -> bool:
     return any(path.endswith("." + name.lower().replace("/", ".")) for name in over)
 
 
-def find_groups(runs: Mapping[str, Run], over: Collection[str]) -> list[Group]:
-    """Empty if no two runs group. Runs without a seed are in no group."""
+def find_groups(
+    runs: Mapping[str, Run], over: Collection[str], logged: Collection[str] = ()
+) -> list[Group]:
+    """Empty if no two runs group. Runs without a seed are in no group.
+
+    `logged` are the runs that have curves, where that is known.
+    """
     jobs, patterns = seeded_jobs(runs, over)
+    jobs = _completed(jobs, logged) if logged else jobs
     alike: dict[object, list[int]] = {}
     settings = chosen_settings(jobs)
     for at, job in enumerate(jobs):
@@ -100,6 +106,30 @@ def seeded_jobs(runs: Mapping[str, Run], over: Collection[str]) -> tuple[list[Jo
     named = [jobs[name]._replace(name="", hparams={"": text}) for name, text in patterns.items()]
     patterns = {n: str(each[""]) for n, each in zip(patterns, chosen_settings(named), strict=True)}
     return list(jobs.values()), patterns
+
+
+def _completed(jobs: list[Job], logged: Collection[str]) -> list[Job]:
+    """A seed that died early lacks the hparams that a logger adds, and must still be counted.
+
+    It takes them from the others, if all that agree with it in the rest have the same.
+    """
+    alive = {path for name in logged for path in (as_path(name), *ancestors(as_path(name)))}
+    living = [job for job in jobs if as_path(job.name) in alive]
+    completed = {job.name: job for job in jobs}
+    dead = [job for job in jobs if as_path(job.name) not in alive]
+    for keys in {frozenset(job.hparams) for job in dead if job.hparams}:
+        short = [job for job in dead if job.hparams.keys() == keys]
+        fuller = [job for job in living if job.hparams.keys() > keys]
+        settings = chosen_settings([*short, *fuller]) if fuller else []
+        added: dict[object, set[frozenset[tuple[str, Hparam]]]] = {}
+        for each in settings[len(short) :]:
+            shared = frozenset(item for item in each.items() if item[0] in keys)
+            added.setdefault(shared, set()).add(frozenset(each.items()) - shared)
+        for job, own in zip(short, settings, strict=False):
+            if len(choices := added.get(frozenset(own.items()), ())) == 1:
+                more = dict(next(iter(choices)))
+                completed[job.name] = job._replace(hparams={**more, **job.hparams})
+    return list(completed.values())
 
 
 def _by_place(jobs: list[Job]) -> dict[str, list[Job]]:

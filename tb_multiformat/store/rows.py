@@ -90,7 +90,10 @@ def _died_early(rows: Mapping[str, Run], jobs: set[str], started: Container[str]
     """Settings without curves, beside an empty log or in a folder like those of other jobs."""
     idle = rows.keys() - jobs
     idle -= {above for path in jobs for above in ancestors(path)} if idle else set()
-    models = {place: rows[path] for path in sorted(jobs) for place in _places(path)} if idle else {}
+    # A job that died has no logger's folder yet, so it is like the folders around the others'.
+    around = {row_above(path, rows) for path in jobs if _LOGGER_FOLDER.search(path)} if idle else ()
+    like = [*sorted(filter(None, around)), *sorted(jobs)] if idle else []
+    models = {place: rows[path] for path in like for place in _places(path)}
     return {
         path
         for path in idle

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tb_multiformat import summarize
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.groups import find_groups
 from tb_multiformat.store.repeats import Job, apart_from_names
@@ -185,3 +186,15 @@ def test_validation_that_starts_late_does_not_continue_training(logs):
         "tb-multiformat.toml": "join_resumes = true",
     }
     assert sorted(points(read(write(logs, files)))) == ["train", "val"]
+
+
+@pytest.mark.parametrize("config", ["config.yaml", ".hydra/config.yaml"])
+def test_a_seed_that_died_before_its_logger_began_is_counted(logs, config):
+    for rate, seed in GRID:
+        job = logs / f"job{rate}{seed}"
+        write(job, {config: f"rate: {rate}\nseed: {seed}\nout: /x/{job.name}\n"})
+        if (rate, seed) != (2, 1):
+            files = {"metrics.csv": "step,loss\n1,0.5\n", "hparams.yaml": f"lr: {rate}\n"}
+            write(job / "lightning_logs/version_0", files)
+    table = summarize(logs, group_over="seed")
+    assert table[["hparams.lr", "runs", "finished"]].to_numpy().tolist() == [[1, 3, 3], [2, 3, 2]]

@@ -46,9 +46,11 @@ class MeanRuns:
                 lasts = self._scalars.lasts(snapshot, everything)
                 rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
                 runs = seeds.described(snapshot.runs, lasts, rows)
-                settings = snapshot.logdirs, {n: (r.is_row, r.hparams) for n, r in runs.items()}
+                known = {n: (r.is_row, r.hparams, n in lasts) for n, r in runs.items()}
+                settings = snapshot.logdirs, known
                 if self._named[0] != settings:
-                    self._named, self._drawn = (settings, seeds.named_groups(snapshot, runs)), {}
+                    named = seeds.named_groups(snapshot, runs, lasts)
+                    self._named, self._drawn = (settings, named), {}
                 self._standing = state, seeds.standing(self._named[1], runs, lasts), lasts
             return self._standing[1:]
 

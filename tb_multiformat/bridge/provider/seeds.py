@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
@@ -74,13 +74,15 @@ def described(
     return found
 
 
-def named_groups(snapshot: Snapshot, runs: Mapping[str, Run]) -> dict[str, Group]:
+def named_groups(
+    snapshot: Snapshot, runs: Mapping[str, Run], logged: Collection[str] = ()
+) -> dict[str, Group]:
     """By the names of their mean runs. Each logdir is grouped apart, under its own settings."""
     named: dict[str, Group] = {}
     taken = set(runs)
     for logdir in snapshot.logdirs:
         own = {name: run for name, run in runs.items() if snapshot.logdir_of(name) is logdir}
-        for group in find_groups(own, logdir.group_over) if logdir.group_over else ():
+        for group in find_groups(own, logdir.group_over, logged) if logdir.group_over else ():
             label = group.label.removeprefix(f"{logdir.entry}/")
             name = distinct_name(join(logdir.entry or "", MEAN + label), "", taken)
             named[name] = group
