@@ -18,6 +18,7 @@ from tb_multiformat.layouts.base import PARENT
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import Run, ancestors, as_path, join, printable
+from tb_multiformat.model.secrets import mask_text
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.guarded_disk import GuardedDisk
 from tb_multiformat.reading.media.origins import MediaContext
@@ -338,7 +339,9 @@ def _run_name(scanned: ScannedFolder, parent: str, given: set[str]) -> str:
     name = join(parent, posixpath.basename(scanned.within))
     claim = next((claim for claim in scanned.claims if claim.name), None)
     if claim and claim.name:
-        name = claim.name if claim.at_top else join(parent, claim.name)
+        # Guild's default label quotes every flag.
+        shown = mask_text(claim.name, scanned.rules.settings.secrets)
+        name = shown if claim.at_top else join(parent, shown)
     run_id = next((run.id for run in claim.runs), "") if claim else ""
     name = distinct_name(name, run_id, given)
     given.add(name)

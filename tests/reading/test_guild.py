@@ -63,6 +63,8 @@ def test_flags_do_not_replace_the_operation_or_the_label(logs):
 def test_a_secret_flag_stays_out_of_the_name(logs):
     guild_run(logs / TRAIN, "train", label="api_key=hunter2 lr=0.1")
     assert list(read(logs).runs) == ["aaaaaaaa train api_key=*** lr=0.1"]
+    write(logs, {"tb-multiformat.toml": 'mask = ["lr"]\nunmask = ["api_key"]'})
+    assert list(read(logs).runs) == ["aaaaaaaa train api_key=hunter2 lr=***"]
 
 
 def test_a_run_inherits_the_flags_of_all_that_came_before(logs):

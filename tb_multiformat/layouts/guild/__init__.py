@@ -12,7 +12,6 @@ from tb_multiformat.layouts.guild.records import RUN_ID, GuildRun
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Level, Notice
 from tb_multiformat.model.run import Hparam, Run
-from tb_multiformat.model.secrets import mask_text
 
 _VIEW_NAME = re.compile(r"[0-9a-f]{8}( |$)")
 _IN_TRASH = re.compile(r"(^|/)trash/runs/[^/]+$")
@@ -97,8 +96,7 @@ def _claim_run(run: GuildRun) -> Claim:
     )
     return Claim(
         runs=[row],
-        # The default label quotes every flag.
-        name=f"{run_id[:8]} {operation} {mask_text(label)}".rstrip(" /.") or run_id,
+        name=f"{run_id[:8]} {operation} {label}".rstrip(" /.") or run_id,
         at_top=True,
         adopts={".guild"},
         console=".guild/output",
