@@ -108,6 +108,8 @@ class _Learner:
         self._spelled: set[int] = set()
         self._split = self._section = self._last_name = ""
         """`_section` is the split of a name such as `Val Loss`, which the next scores share."""
+        self._last_split = ""
+        """Of a name such as `val_loss`, which passes it on only to a name that comes again."""
         self._repeats: dict[str, int] = {}
 
     def shape(self) -> Shape:
@@ -254,9 +256,12 @@ class _Learner:
         if not (name := self._name_of(number)) or name == "ETA" or len(name) > _LONGEST_NAME:
             return
         if split := words.split_in(name):
-            self._section = split
+            is_heading = not words.SPLIT_WORDS.isdisjoint(name.lower().split())
+            self._section, self._last_split = split if is_heading else "", split
         elif self._section and (words.is_score(name) or self._section == self._split):
             name = f"{self._section}/{name}"
+        elif self._last_split and name in self._values:
+            name = f"{self._last_split}/{name}"
         if number.unit not in ("", "%"):
             name = f"{name} ({number.unit})"
         self._repeats[name] = repeat = self._repeats.get(name, 0) + 1
