@@ -126,4 +126,4 @@ def _column(parts: list[tuple[Ints, Column]], rows: Ints) -> Column:
     cells = join_columns([column for _, column in parts])
     filled = cells.filled_rows
     lines, first = np.unique(np.concatenate([at for at, _ in parts])[filled], return_index=True)
-    return cells.take(filled[first]).spread(rows.searchsorted(lines), len(rows))
+    return cells.take(filled[first]).spread(np.asarray(rows.searchsorted(lines)), len(rows))

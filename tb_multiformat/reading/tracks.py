@@ -89,7 +89,7 @@ class Track:
 
     def _add(self, points: Series, *, goes_on: bool) -> None:
         lowest = points.steps.item(0) if goes_on else points.steps.min()
-        self._lowest_step = min(self._lowest_step, lowest)
+        self._lowest_step = min(self._lowest_step, int(lowest))
         self._last_steps = (self._last_steps + points.steps[-3:].tolist())[-3:]
         if self.needs_another_pass:
             if not goes_on:
@@ -103,7 +103,7 @@ class Track:
         self._logged += len(points.steps)
         self._latest = points
         if self._rewinds == "sort" and not goes_on:
-            self._highest_step = max(self._highest_step, points.steps.max())
+            self._highest_step = max(self._highest_step, int(points.steps.max()))
         else:
             self._highest_step = points.steps[-1]
 

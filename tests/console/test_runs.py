@@ -6,7 +6,15 @@ import pytest
 
 from tb_multiformat.console.endings import final_error
 from tests.console.test_shapes import curve, printed, thrice
-from tests.support.logs import command, everything, points, read, store_of, write
+from tests.support.logs import (
+    command,
+    everything,
+    points,
+    read,
+    store_of,
+    wait_till_cacheable,
+    write,
+)
 
 EPOCHS = thrice("epoch {n} loss {v}")
 TRACEBACK = (
@@ -162,9 +170,11 @@ def test_inspect_shows_each_shape(logs):
 
 def test_the_cache_keeps_all_of_it(logs, tmp_path):
     write(logs, {"job.out": "lr: 0.1\n" + EPOCHS + TRACEBACK})
+    wait_till_cacheable()
     cold = store_of(logs, cache=tmp_path / "cache")
     before = cold.load()
     cold.close()
+    assert any((tmp_path / "cache").iterdir())
     after = read(logs, cache=tmp_path / "cache")
     assert everything(after) == everything(before)
     assert after.runs["job"].sources[0].shapes == before.runs["job"].sources[0].shapes != ()

@@ -10,11 +10,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from tb_multiformat.reading import lines
 from tests.support.logs import (
     append,
     csv_text,
     everything,
     jsonl_text,
+    points,
     records,
     save,
     store_of,
@@ -35,7 +37,7 @@ class Logdir(RuleBasedStateMachine):
         self.step = 0
         # Logs of a few lines take the paths of large ones, and every last line is a quiet one.
         self.patches = [
-            mock.patch("tb_multiformat.reading.lines.FOLLOWED_FROM_BYTES", 40),
+            mock.patch.multiple(lines, HEAD_BYTES=40, FOLLOWED_FROM_BYTES=40),
             mock.patch("tb_multiformat.reading.source.QUIET_SECONDS", 0),
         ]
         for patch in self.patches:
@@ -103,10 +105,10 @@ class Logdir(RuleBasedStateMachine):
 
     @rule(name=DOCUMENTS, values=st.lists(VALUES, min_size=1, max_size=9))
     def save_a_document_slowly(self, name, values):
-        before, draft = everything(self.live.snapshot), Path(self.scratch.name, name)
+        before, draft = points(self.live.snapshot), Path(self.scratch.name, name)
         save(draft, {"step": list(range(len(values))), "x": values})
         self.put(name, draft.read_bytes()[:20])
-        assert everything(self.live.reload()) == before
+        assert points(self.live.reload()) == before
         self.put(name, draft.read_bytes())
 
     @rule(folder=FOLDERS, lr=st.integers(1, 3))

@@ -1,6 +1,5 @@
 import os
 import stat
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +8,17 @@ from tb_multiformat.formats.csv.format import Delimited
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.store import scheduler
 from tests.support.corpus import CASES, stage
-from tests.support.logs import append, csv_text, everything, points, said, store_of, tree, write
+from tests.support.logs import (
+    append,
+    csv_text,
+    everything,
+    points,
+    said,
+    store_of,
+    tree,
+    wait_till_cacheable,
+    write,
+)
 
 LOG = "step,x\n1,0.5\n"
 
@@ -33,7 +42,7 @@ def parsed(monkeypatch):
 
 
 def start(logs, cache, capacity=1000):
-    time.sleep(0.03)  # A file changed within the clock's last tick is not cached.
+    wait_till_cacheable()
     store = store_of(logs, cache=cache, capacity=capacity)
     snapshot = store.load()
     store.close()

@@ -8,14 +8,13 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import time
 
 import pytest
 
 from tb_multiformat.formats.sqlite.pages import Pages
 from tb_multiformat.layouts.databases.format import FOLLOWED_FROM_ROWS, Database
 from tb_multiformat.store import scheduler
-from tests.support.logs import command, points, read, store_of, tree
+from tests.support.logs import command, points, read, store_of, tree, wait_till_cacheable
 from tests.support.trackers import SCHEMAS, Follower, log_steps, new_database
 from tools.board import Board
 
@@ -54,7 +53,7 @@ def test_a_foreign_database_is_refused_from_its_schema(logs, mode):
 def test_a_refused_database_is_not_opened_again_after_a_restart(logs, tmp_path, monkeypatch):
     with contextlib.closing(sqlite3.connect(logs / "vectors.db")) as database:
         database.execute("CREATE TABLE embeddings(vector)")
-    time.sleep(0.03)  # A file changed within the clock's last tick is not cached.
+    wait_till_cacheable()
     with contextlib.closing(store_of(logs, cache=tmp_path / "cache")) as store:
         assert [notice.kind for notice in store.load().notices] == ["not-a-log"]
     monkeypatch.delattr(scheduler, "read_in_worker")

@@ -1,7 +1,6 @@
 """Which arrays and lists of a log are histograms, and that their counts are TensorBoard's."""
 
 import json
-import time
 
 import h5py
 import numpy as np
@@ -14,7 +13,16 @@ from tensorboard.util import tensor_util
 from tb_multiformat.formats.hdf5 import tree as hdf5_tree
 from tb_multiformat.model.histogram import Histogram
 from tb_multiformat.reading.media import arrays
-from tests.support.logs import append, jsonl_text, points, read, save, store_of, write
+from tests.support.logs import (
+    append,
+    jsonl_text,
+    points,
+    read,
+    save,
+    store_of,
+    wait_till_cacheable,
+    write,
+)
 from tests.support.media import contents, steps
 
 STEPS = [10, 20, 30]
@@ -135,7 +143,7 @@ def test_arrays_are_counted_only_on_request_and_only_once(logs, tmp_path, monkey
     pool, calls = arrays.shared_pool, []
     monkeypatch.setattr(arrays, "shared_pool", lambda: calls.append(1) or pool())
     save(logs / "metrics.h5", {"step": STEPS, "loss": LOSS, "fc1": WEIGHTS})
-    time.sleep(0.05)  # A file that could still change unseen is not cached.
+    wait_till_cacheable()
     for start in range(2):
         store = store_of(logs, cache=tmp_path / "cache", capacity=10)
         media = store.load().runs["."].media["fc1"]
@@ -155,6 +163,7 @@ def test_a_list_too_long_to_be_tags(logs, tmp_path, name, length):
     lists = WEIGHTS.reshape(3, -1)[:, :length].tolist()
     cells = [f'"{each}"' for each in lists] if name.endswith(".csv") else lists
     save(logs / name, {"step": STEPS, "loss": LOSS, "norms": cells})
+    wait_till_cacheable()
     for _ in range(2):  # The second time from the cache.
         store = store_of(logs, cache=tmp_path / "cache", capacity=10)
         run = store.load().runs["."]

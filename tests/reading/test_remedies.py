@@ -9,7 +9,7 @@ from tb_multiformat.reports.sources.look_up import LookUp
 from tb_multiformat.reports.sources.overview import Places, alike, describe_group
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Store
-from tests.support.logs import append, points, read, store_of, write
+from tests.support.logs import append, points, read, store_of, wait_till_cacheable, write
 
 SETTINGS = "tb-multiformat.toml"
 LOG = "a/metrics.csv"
@@ -301,6 +301,7 @@ def test_one_snippet_mends_like_notices_and_no_other_log(logs, sound_logs):
 
 def test_fixes_survive_the_cache(logs, tmp_path):
     write(logs, {LOG: GOOD + "4,0,7\n" * 50_000})
+    wait_till_cacheable()
     first = store_of(logs, cache=tmp_path / "cache")
     notices = first.load().notices
     first.flush_cache()

@@ -73,6 +73,11 @@ def save(path, columns):
         path.write_text(csv_text(columns).replace(",", "\t" if path.suffix == ".tsv" else ","))
 
 
+def wait_till_cacheable():
+    """A file that changed within the clock's last tick could change again unseen."""
+    time.sleep(0.03)
+
+
 def store_of(logdir, **scope):
     return Store([(None, str(logdir))], StoreOptions(**scope), warns=False)
 
