@@ -44,7 +44,11 @@ def extended(
         earlier = np.arange(start) if old.positions is None else old.positions
         positions = np.concatenate([earlier[: len(kept[0].steps)], positions])
         sample = concatenate([*kept, sample])
-        still = _choose_from_sample(sample.values, positions, stride)
+        settled = 0
+        if old.positions is not None and old.stride == stride:  # Full buckets stay as they are.
+            open_bucket = (start - 1) - (start - 1) % (stride * _STRIDES_A_BUCKET)
+            settled = int(np.searchsorted(positions, open_bucket))
+        still = _choose_from_sample(sample.values, positions, stride, settled)
         sample, positions = sample.take(still), positions[still]
     return replace(sample, omitted=count - len(positions), positions=positions, stride=stride)
 
@@ -93,13 +97,15 @@ def _bucket_spans(length: int, start: int, width: int) -> Iterator[tuple[int, in
     return (span for span in ((0, lead), (lead, full), (full, length)) if span[0] < span[1])
 
 
-def _choose_from_sample(values: Floats, positions: Ints, stride: int) -> Mask:
-    chosen: Mask = positions % stride == 0
+def _choose_from_sample(values: Floats, positions: Ints, stride: int, settled: int) -> Mask:
+    """The first `settled` points are all kept."""
+    chosen = np.ones(len(positions), bool)
+    chosen[settled:] = positions[settled:] % stride == 0
     chosen[-1] = True
     finite = np.isfinite(values[:-1])
     if not finite.all():
         chosen[finite.argmin()] = True
-    if len(places := np.flatnonzero(finite)):
+    if len(places := settled + np.flatnonzero(finite[settled:])):
         buckets = positions[places] // (stride * _STRIDES_A_BUCKET)
         firsts = np.flatnonzero(np.diff(buckets, prepend=-1))
         sizes = np.diff(firsts, append=len(places))

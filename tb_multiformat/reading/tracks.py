@@ -123,22 +123,28 @@ class Track:
         """Moves recent points into the sample, but for those that a rewind may well reach."""
         if not self._recent or self._latest is None:
             return
-        recent = concatenate(self._recent)
         spared = len(self._latest.steps) if more_follows else 0
         if self._has_fallen:
             spared = max(spared, self._capacity or 0)
+        if self._rewinds != "sort" and spared == len(self._recent[-1].steps) > 1:
+            self._sample, self._recent = self._sample_with(self._recent[:-1]), self._recent[-1:]
+        else:
+            self._sample_all_but(spared, self._latest)
+        self.held = 0
+        if self._sample is not self._latest:
+            self._latest = self._latest.take(np.array([-1]))
+
+    def _sample_all_but(self, spared: int, latest: Series) -> None:
+        recent = concatenate(self._recent)
         cut = max(len(recent.steps) - spared, 0)
         if self._rewinds == "sort":
-            reached = min([self._latest.steps[-1], *self._steps_of_coming_rewinds()])
+            reached = min([latest.steps[-1], *self._steps_of_coming_rewinds()])
             cut = min(cut, int(np.searchsorted(recent.steps, reached)))
         if cut == len(recent.steps):
             self._sample, self._recent = self._sample_with((recent,)), ()
         elif cut:
             self._sample = self._sample_with((recent.take(slice(cut)),))
             self._recent = (recent.take(np.arange(cut, len(recent.steps))),)  # A copy, not a view.
-        self.held = 0
-        if self._sample is not self._latest:
-            self._latest = self._latest.take(np.array([-1]))
 
     def _sample_with(self, recent: tuple[Series, ...]) -> Series | None:
         if not recent:
