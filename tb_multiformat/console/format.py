@@ -58,8 +58,9 @@ class Console(InterleavedFormat[ConsoleDialect]):
         lines = head if b"\n" in head else head.replace(b"\r", b"\n")
         if not (any(_telling_lines(lines)) or (is_named_so and len(head) == HEAD_BYTES)):
             return False
-        is_table = Delimited().recognizes(head, suffix, replace(options, log=None))
-        return not is_table or _names_its_numbers(head)
+        if _names_its_numbers(head):  # A search of every line for a header takes far longer.
+            return True
+        return not Delimited().recognizes(head, suffix, replace(options, log=None))
 
     def look(self, file: BinaryIO, options: ReadOptions) -> None:
         start = file.read(HEAD_BYTES)

@@ -34,7 +34,7 @@ BLOCK_BYTES = 3 << 20
 ROWS_A_BLOCK = 1000
 """Each block costs something for each column, so a wide table needs larger ones."""
 _LARGEST_BLOCK_BYTES = 48 << 20
-_LARGEST_INTERLEAVED_BYTES = 1 << 20
+_LARGEST_INTERLEAVED_BYTES = 2 << 20
 """Finding the numbers in free text takes many times a block's size in memory."""
 _BYTES_ABOVE, _LINES_ABOVE, _FEWEST_LINES_ABOVE = 8192, 8, 3
 _LAST_NUMBER = re.compile(rb"\d(\.\d*(?:[eE][+-]?\d*)?)?$")
