@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from tb_multiformat.model import limits
-from tests.support.logs import TESTDATA, points, read, said, write
+from tests.support.logs import TESTDATA, kinds, points, read, said, write
 
 VALUES = [2.5, 1.75, 1.5, 1.25, 0.5, 0.25]
 CURVE = list(enumerate(VALUES))
@@ -30,10 +30,6 @@ def save(path, content):
     else:
         path.write_bytes(pickle.dumps(content))
     return path.parent
-
-
-def kinds(snapshot):
-    return [notice.kind for notice in snapshot.notices]
 
 
 EVERY_SUFFIX = pytest.mark.parametrize("suffix", [".json", ".npy", ".npz", ".pkl"])

@@ -10,13 +10,9 @@ from pyarrow import parquet
 
 from tb_multiformat.formats.base import HEAD_BYTES, ReadContext
 from tb_multiformat.formats.json.document import JsonDocument
-from tests.support.logs import everything, points, read, said, write
+from tests.support.logs import everything, kinds, points, read, said, write
 
 LOSS = [(0, 0.9), (1, 0.8)]
-
-
-def kinds(snapshot):
-    return [notice.kind for notice in snapshot.notices]
 
 
 def test_json_and_hdf5_give_the_same_run(logs):

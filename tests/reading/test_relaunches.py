@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.logs import append, csv_text, points, read, store_of, write
+from tests.support.logs import append, csv_text, kinds, points, read, store_of, write
 
 
 def log(steps):
@@ -11,10 +11,6 @@ def log(steps):
 
 def steps_by_run(snapshot):
     return {run: [step for step, _ in tags["loss"]] for run, tags in points(snapshot).items()}
-
-
-def kinds(snapshot):
-    return [notice.kind for notice in snapshot.notices]
 
 
 @pytest.mark.parametrize("first", [0, 1])

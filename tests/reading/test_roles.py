@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support.logs import command, csv_text, jsonl_text, points, read, said, write
+from tests.support.logs import command, csv_text, jsonl_text, kinds, points, read, said, write
 
 LOSS = [2.31, 1.42, 0.97, 0.74, 0.62, 0.56, 0.53, 0.515]
 
@@ -18,10 +18,6 @@ def read_one(logs, content, name="log.csv", settings=""):
 
 def steps(snapshot, tag="loss", run="."):
     return [step for step, _ in points(snapshot)[run][tag]]
-
-
-def kinds(snapshot):
-    return {notice.kind for notice in snapshot.notices}
 
 
 @pytest.mark.parametrize("name", ["Epochs", "iter_num", "round", "época", "回合", "шаг", "n"])
@@ -66,7 +62,7 @@ def test_a_counter_that_restarts_in_any_language(logs):
 def test_a_resume_under_an_unfamiliar_name(logs):
     found = read_one(logs, {"tick": [1, 2, 3, 4, 5, 4, 5, 6], "loss": LOSS})
     assert steps(found) == [1, 2, 3, 4, 5, 6]
-    assert kinds(found) == {"resumed"}
+    assert set(kinds(found)) == {"resumed"}
 
 
 def test_a_resume_in_a_bare_array(logs):
@@ -379,7 +375,7 @@ def test_other_ways_to_write_a_step_and_a_value(logs, name, text):
 def test_a_bad_cell_in_the_first_row_without_a_header(logs):
     found = read_one(logs, "1,#DIV/0!\n2,1.5\n3,1.25\n", "loss.csv")
     assert points(found) == {"loss": {"loss": [(2, 1.5), (3, 1.25)]}}
-    assert kinds(found) == {"bad-cell"}
+    assert set(kinds(found)) == {"bad-cell"}
 
 
 def test_the_settings_name_columns(logs):
@@ -388,7 +384,7 @@ def test_the_settings_name_columns(logs):
 
 
 def test_a_comma_that_may_mark_decimals(logs):
-    assert kinds(read_one(logs, "0,75\n0,5\n", "loss.csv")) >= {"columns-or-decimals"}
+    assert set(kinds(read_one(logs, "0,75\n0,5\n", "loss.csv"))) >= {"columns-or-decimals"}
     found = read_one(logs, "0,75\n0,5\n", "loss.csv", 'decimal = ","')
     assert points(found) == {"loss": {"loss": [(0, 0.75), (1, 0.5)]}}
 
@@ -408,7 +404,7 @@ def test_unnamed_numbers_are_no_log(logs, name, shape):
     np.savetxt(logs / name, np.random.default_rng(0).random(shape), delimiter=",")
     found = read(logs)
     assert not found.runs
-    assert kinds(found) == {"not-a-log"}
+    assert set(kinds(found)) == {"not-a-log"}
 
 
 @pytest.mark.parametrize("columns", [{"lr": [1, 1]}, {"step": [1, 1]}], ids=["trials", "labels"])

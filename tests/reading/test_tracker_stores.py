@@ -15,17 +15,13 @@ from tb_multiformat.layouts.databases.format import FOLLOWED_FROM_ROWS, Database
 from tb_multiformat.layouts.mlflow import Metric
 from tb_multiformat.layouts.optuna.journal import Journal
 from tb_multiformat.layouts.optuna.trial import Trial
-from tests.support.logs import append, jsonl_text, points, read, store_of, write
+from tests.support.logs import append, jsonl_text, kinds, points, read, store_of, write
 from tests.support.trackers import SCHEMAS, Follower, log_steps, new_database
 
 
 def execute(path, script):
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.executescript(script)
-
-
-def kinds(found):
-    return [notice.kind for notice in found.notices]
 
 
 def test_mlflow_values_without_a_step_are_numbered_until_one_has_a_step(logs):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tb_multiformat.layouts.wandb import RunFile
-from tests.support.logs import append, points, read, store_of, write
+from tests.support.logs import append, kinds, points, read, store_of, write
 from tests.support.trackers import (
     Follower,
     wandb_axis,
@@ -25,10 +25,6 @@ def rows(steps, plus=0.5):
 def save(logs, second, *records, mode="offline-"):
     path = f"{mode}run-20260101_0000{second:02}-id/run-id.wandb"
     return write(logs, {path: wandb_file(records)}) / path
-
-
-def kinds(found):
-    return [notice.kind for notice in found.notices]
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,10 @@ def said(snapshot):
     return "\n".join(map(str, snapshot.notices))
 
 
+def kinds(snapshot):
+    return [notice.kind for notice in snapshot.notices]
+
+
 def tree(folder):
     return {
         path: (path.lstat().st_mtime_ns, path.read_bytes() if path.is_file() else None)
