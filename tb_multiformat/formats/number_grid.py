@@ -1,7 +1,7 @@
 """Blocks whose lines are all alike and hold nothing but numbers, as most logs' are.
 
 Their cells go straight to Arrow's number parser, as one array of strings. That spares its CSV
-reader's set-up, which costs more than a hundred rows do, and its JSON reader's tokenizing.
+and JSON readers' tokenizing, and their set-up, which costs more than a hundred rows do.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from tb_multiformat.model.column import Column
 from tb_multiformat.model.series import Floats, Ints, Mask
 
 _NUMBER_BYTES = b"0123456789.eE+-"
+_LOOK_BYTES = 1024
 _JSON_VALUE = re.compile(rb"(?<=: )[\w.+-]+|(?<=:)[\w.+-]+")
 _JSON_KEYS = re.compile(rb'\{(?:"[^"\\:\x00-\x1f\x80-\xff]+": ?(?:, ?(?=")|\}\r?\n$))+')
 
@@ -24,19 +25,25 @@ _JSON_KEYS = re.compile(rb'\{(?:"[^"\\:\x00-\x1f\x80-\xff]+": ?(?:, ?(?=")|\}\r?
 def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column] | None:
     """None unless every line has `width` cells, each of them empty or a plain number."""
     block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
-    marks, row = block.translate(None, _NUMBER_BYTES), delimiter * (width - 1) + b"\n"
-    if marks != row * (len(marks) // width) or not block.endswith(b"\n"):
+    # Arrow would parse every cell before it refused one, so the first few are looked at here.
+    if block[:_LOOK_BYTES].translate(None, _NUMBER_BYTES + delimiter + b"\n"):
         return None
     characters = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero((characters == ord(delimiter)) | (characters == ord("\n")))
-    offsets = np.zeros(len(ends) + 1, np.int32)
-    offsets[1:] = ends - np.arange(len(ends))
-    filled = offsets[1:] > offsets[:-1]
-    cells = _strings(block.translate(None, delimiter + b"\n"), offsets, filled)
-    if (numbers := _numbers(cells)) is None:
+    is_end = characters == ord(delimiter)
+    is_end |= characters == ord("\n")
+    [ends] = is_end.nonzero()
+    marks = (delimiter * (width - 1) + b"\n") * (len(ends) // width)
+    if characters.take(ends).tobytes() != marks or not block.endswith(b"\n"):
         return None
-    columns = numbers.reshape(-1, width).T.copy()
-    if not cells.null_count:
+    # Cells and their end marks by turns. The marks count as nulls, so the block is not copied.
+    offsets = np.zeros(2 * len(ends) + 1, np.int32)
+    offsets[1::2], offsets[2::2] = ends, ends + 1
+    is_number = np.zeros(2 * len(ends), bool)
+    filled = np.greater(offsets[1::2], offsets[:-1:2], out=is_number[::2])
+    if (numbers := _numbers(_strings(block, offsets, is_number))) is None:
+        return None
+    columns = numbers[::2].reshape(-1, width).T.copy()
+    if np.count_nonzero(is_number) == len(ends):
         return [Column(len(values), values) for values in columns]
     return [*map(Column.of_numbers, columns, filled.reshape(-1, width).T.copy())]
 

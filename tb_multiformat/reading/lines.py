@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
@@ -161,7 +161,9 @@ def _read_on(
     end, checksums, is_first = tail.end, tail.checksums, tail.end is tail.first_row
     sizes = itertools.chain([FIRST_BLOCK_BYTES] * is_first, itertools.repeat(tail.block_bytes))
     file.seek(end.offset)
-    blocks = Blocks(form, file, sizes)
+    seeks_cheaply = request.disk.is_local and not (request.is_gzipped or request.options.encoding)
+    is_large = request.stamp.size - end.offset > tail.block_bytes
+    blocks = Blocks(form, file, _to_line_ends(file, sizes) if seeks_cheaply and is_large else sizes)
     for block in blocks:
         tables, end = _decode(form, block, end)
         for table in tables:
@@ -172,6 +174,16 @@ def _read_on(
             if len(block) + len(blocks.rest) >= FIRST_BLOCK_BYTES:
                 screen(tail.reader.evidence.table, request.options)
     return replace(tail, end=end, checksums=checksums), blocks.rest
+
+
+def _to_line_ends(file: BinaryIO, sizes: Iterable[int]) -> Iterator[int]:
+    """A block that ends in mid-line has to be copied twice, which costs more than a look ahead."""
+    for size in sizes:
+        start = file.tell()
+        file.seek(start + size)
+        rest_of_line = file.readline(size)
+        file.seek(start)
+        yield size + len(rest_of_line)
 
 
 def _tables_again(form: LineFormat[Any], file: BinaryIO, tail: Tail) -> Iterator[Table]:

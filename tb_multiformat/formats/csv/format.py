@@ -45,8 +45,8 @@ _OTHER_SPACES = [bytes([space]) for space in b"\t\v\f\x1c\x1d\x1e\x1f"]
 _CHUNK_BYTES_A_COLUMN = 10_000
 _LINES_IN_A_CELL = 50
 _ROWS_OF_EVIDENCE = 50
-_LARGEST_GRID_BYTES = 48 << 10
-"""Beyond this, Arrow's CSV reader repays its set-up."""
+_MOST_GRID_CELLS = 250_000
+"""The grid takes several times the memory for a cell that Arrow's CSV reader does."""
 _FEWEST_GRID_ROWS = 5
 """The rows just appended to a live log should not wait for the grid's 50 ms of imports."""
 _TWO_COLUMNS_OR_ONE = Notice(
@@ -115,14 +115,15 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
     def decode_regular(self, block: bytes, dialect: CsvDialect, lines: int) -> Table | None:
         if _has_odd_characters(block, dialect):
             return None
-        suits_grid = lines >= _FEWEST_GRID_ROWS and len(block) <= _LARGEST_GRID_BYTES
-        if suits_grid and dialect.decimal == ".":
-            delimiter, width = dialect.delimiter.encode(), len(dialect.header)
-            if grid := number_grid.delimited_columns(block, delimiter, width):
-                return _table(grid, dialect)
+        width = len(dialect.header)
+        suits_grid = _FEWEST_GRID_ROWS <= lines <= _MOST_GRID_CELLS // width
+        if (suits_grid and dialect.decimal == ".") and (
+            grid := number_grid.delimited_columns(block, dialect.delimiter.encode(), width)
+        ):
+            return _table(grid, dialect)
         arrow = pyarrow()
         options = _arrow_options(
-            dialect.delimiter, dialect.decimal, len(dialect.header), tuple(dialect.text_columns)
+            dialect.delimiter, dialect.decimal, width, tuple(dialect.text_columns)
         )
         try:
             parsed = arrow.csv.read_csv(arrow.BufferReader(block), *options)
