@@ -14,6 +14,7 @@ from tb_multiformat.model.secrets import mask_text
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading.media.stand_ins import StandIns
 from tb_multiformat.reading.passes import Foreseen, Passes, Showing
+from tb_multiformat.reading.plain_tables import PlainTable
 from tb_multiformat.tables import cleaning, evidence, exports
 from tb_multiformat.tables.apply import apply_plan
 from tb_multiformat.tables.cursor import Cursor
@@ -52,6 +53,8 @@ class TableReader:
         self._foreseen: Mapping[str, Foreseen] = {}
         self._rows = 0
         self._decoding_notices: list[Notice] = []
+        self._plain: PlainTable | None = None
+        """A first block that is set aside, because it needs no more work if it is also the last."""
         self._forget_points()
 
     def _forget_points(self) -> None:
@@ -86,6 +89,15 @@ class TableReader:
         block = cleaning.drop_columns(cleaning.drop_media(block, options.media_key), options.drop)
         if block.notices:
             self._decoding_notices = tally([*self._decoding_notices, *block.notices])
+        if self._plain:
+            first, self._plain, self.evidence = self._plain.table, None, Evidence()
+            self._take(first)
+        elif self.evidence.kept is None and (plain := PlainTable.of(block, options)):
+            self._plain, self.evidence = plain, Evidence(block.rows, block)
+            return
+        self._take(block)
+
+    def _take(self, block: Table) -> None:
         if self._rows + block.rows > self.evidence.rows or self.evidence.kept is None:
             known = self.evidence.rows - self._rows
             self._weigh(block.take(slice(known, None)) if known else block)
@@ -134,6 +146,10 @@ class TableReader:
 
     def finish(self, modified: float) -> Interpretation:
         """`modified` is the wall time of rows that have none. More blocks may still follow."""
+        if self._plain:
+            run, roles = self._plain.read(self._options, self._capacity, modified)
+            step = self._plain.plan.step_name
+            return Interpretation([run], [*self._decoding_notices], step, roles)
         self._compact(more_follows=False)
         if self._cursor and self._cursor.waiting:
             ended = self.copy()

@@ -48,7 +48,7 @@ _BY_SETTINGS = "named in the settings"
 
 def make_plan(table: Table, options: ReadOptions) -> Plan:
     """`table` has no empty columns."""
-    if plan := _evident_plan(table, options):
+    if plan := evident_plan(table, options):
         return plan
     hparams = dict(table.hparams)
     start = hparams.pop(options.start_key or "", None)
@@ -62,7 +62,7 @@ def make_plan(table: Table, options: ReadOptions) -> Plan:
     return _plan_curves(plan, table, options) if table.columns else plan
 
 
-def _evident_plan(table: Table, options: ReadOptions) -> Plan | None:
+def evident_plan(table: Table, options: ReadOptions) -> Plan | None:
     """For full columns of numbers beside a familiar step that rises, as a sweep has by thousands.
 
     The rules below would come to the same plan, at several times the cost.

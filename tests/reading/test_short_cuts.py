@@ -1,5 +1,7 @@
 """The short cuts for a sweep's small, plain logs come to the same answers as the full rules."""
 
+import math
+from dataclasses import astuple
 from unittest import mock
 
 from hypothesis import given, settings
@@ -9,6 +11,8 @@ from tb_multiformat.formats.csv import header
 from tb_multiformat.model.notice import NotALogError, UnreadableError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
+from tb_multiformat.reading.plain_tables import PlainTable
+from tb_multiformat.reading.table_reader import read_table
 from tb_multiformat.tables import planning
 
 seeded = settings(max_examples=300, deadline=None, derandomize=True, database=None)
@@ -24,9 +28,45 @@ def test_the_plan(names, rows):
     table = Table.of({**columns, "step": [*range(0, 5 * len(rows), 5)]})
     options = ReadOptions(conventional=True)
     quick = planning.make_plan(table, options)
-    with mock.patch.object(planning, "_evident_plan", return_value=None):
+    with mock.patch.object(planning, "evident_plan", return_value=None):
         full = planning.make_plan(table, options)
     assert (quick, quick.notices, quick.reasons) == (full, full.notices, full.reasons)
+
+
+OPTIONS = st.builds(
+    ReadOptions,
+    stem=st.sampled_from(["", "metrics"]),
+    rewinds=st.sampled_from(["replace", "sort", "keep"]),
+    fills_only=st.booleans(),
+    first_row=st.sampled_from([None, 7]),
+    drop=st.sampled_from([(), ("acc",)]),
+)
+
+
+def facts(reading):
+    runs = [
+        (run.name, run.hparams, [(tag, astuple(series)) for tag, series in run.series.items()])
+        for run in reading.runs
+    ]
+    return repr((runs, reading.notices, reading.step, reading.columns))
+
+
+@seeded
+@given(st.data(), OTHERS, OPTIONS, st.sampled_from([None, 2, 100]), st.sampled_from(["", "val"]))
+def test_the_run(data, names, options, capacity, group):
+    """Also where a second block shows that the first was not the whole table."""
+    steps = data.draw(st.lists(st.integers(-2, 30), min_size=2, max_size=12, unique=True))
+    cells = st.lists(CELLS | st.just(math.nan), min_size=len(steps), max_size=len(steps))
+    columns = {name: data.draw(cells | st.just([0.5] * len(steps))) for name in names}
+    table = Table.of({"step": sorted(steps), **columns}, prefix=group, run=group)
+    blocks = [table] * data.draw(st.integers(1, 2))
+    quick = read_table(blocks, options, capacity, 1e9)
+    with mock.patch.object(PlainTable, "of", return_value=None):
+        assert facts(quick) == facts(read_table(blocks, options, capacity, 1e9))
+
+
+def test_a_usual_log_takes_the_short_cut():
+    assert PlainTable.of(Table.of({"epoch": [1, 2], "loss": [0.5, 0.25]}), ReadOptions())
 
 
 def outcome(find, head):

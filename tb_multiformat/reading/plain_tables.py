@@ -1,0 +1,51 @@
+"""The short cut for a whole table of numbers beside a rising step, as a sweep has by thousands.
+
+Each column is a series as it stands. A cursor and tracks would come to the same run, and take
+longer than parsing the numbers does.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.run import ColumnRole, Run, join
+from tb_multiformat.model.series import Series
+from tb_multiformat.model.table import Table
+from tb_multiformat.reading import sampling
+from tb_multiformat.tables import constants
+from tb_multiformat.tables.exports import is_chart_export
+from tb_multiformat.tables.plan import Plan
+from tb_multiformat.tables.planning import evident_plan
+from tb_multiformat.tables.roles import roles_of
+
+
+@dataclass(frozen=True)
+class PlainTable:
+    """A table whose plan names its step, and has nothing else to say."""
+
+    table: Table
+    plan: Plan
+
+    @classmethod
+    def of(cls, table: Table, options: ReadOptions) -> PlainTable | None:
+        plan = None if table.arrays or is_chart_export(table) else evident_plan(table, options)
+        return cls(table, plan) if plan else None
+
+    def read(
+        self, options: ReadOptions, capacity: int | None, modified: float
+    ) -> tuple[Run, tuple[ColumnRole, ...]]:
+        table, [counter] = self.table, self.plan.counters
+        steps = table.columns[counter].values.astype(np.int64)
+        columns = {join(table.prefix, name): name for name in table.columns if name != counter}
+        series = {
+            tag: Series(steps, table.columns[name].values, modified, options.fills_only)
+            for tag, name in columns.items()
+        }
+        if capacity and table.rows > capacity:
+            series = {tag: sampling.bounded(each, capacity) for tag, each in series.items()}
+        settings = constants.constant_columns(series, columns, {}) if options.stem else {}
+        run = Run(table.run, series, constants.as_hparams(settings))
+        return run, roles_of(self.plan, table.columns, (), settings)
