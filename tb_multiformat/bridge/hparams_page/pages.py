@@ -11,6 +11,7 @@ from tensorboard.plugins.hparams import api_pb2, backend_context, list_session_g
 
 from tb_multiformat.bridge.hparams_page import selection
 from tb_multiformat.bridge.hparams_page.selection import LeftToTensorBoardError, Row, Start
+from tb_multiformat.bridge.provider import best
 from tb_multiformat.bridge.provider.sessions import END_TAG, EXPERIMENT_TAG, START_TAG, HparamTags
 
 
@@ -87,14 +88,15 @@ class Pages:
 
 
 def _metrics_needed(request: Any, experiment: bytes) -> list[tuple[str, str]]:
-    """All of the table's, as the handler would ask for, or none if no metric decides the page."""
-    has_metrics = request.include_metrics or not request.HasField("include_metrics")
-    if has_metrics and any(
-        c.HasField("metric") and selection.is_decisive(c) for c in request.col_params
-    ):
-        infos = metadata.parse_experiment_plugin_data(experiment).metric_infos
-        return [(info.name.group, info.name.tag) for info in infos]
-    return []
+    """The table's columns that filter or sort. Whether a group has a best depends on the others."""
+    if request.HasField("include_metrics") and not request.include_metrics:
+        return []
+    columns = [c for c in request.col_params if c.HasField("metric") and selection.is_decisive(c)]
+    decisive = {(column.metric.group, column.metric.tag) for column in columns}
+    has_best = any(tag.startswith((best.VALUE, best.STEP)) for _, tag in decisive)
+    infos = metadata.parse_experiment_plugin_data(experiment).metric_infos if decisive else ()
+    names = [(info.name.group, info.name.tag) for info in infos]
+    return names if has_best else [name for name in names if name in decisive]
 
 
 def _plain(request: Any) -> Any:
