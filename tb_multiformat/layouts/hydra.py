@@ -8,7 +8,7 @@ import re
 import textwrap
 from typing import Any
 
-from tb_multiformat.formats import yaml_reader
+from tb_multiformat.formats import documents
 from tb_multiformat.layouts.base import Claim, Layout
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model import limits
@@ -86,7 +86,7 @@ def _recorded_choices(folder: Folder, subdir: str) -> Any:
     """Parsing all of `hydra.yaml` would double the time that a sweep takes to load."""
     if block := _CHOICES_BLOCK.search(folder.text(join(subdir, "hydra.yaml"))):
         with contextlib.suppress(UnreadableError):
-            return yaml_reader.load(textwrap.dedent(block[1]))
+            return documents.parse(textwrap.dedent(block[1]).encode(), ".yaml")
     return _setting(folder, subdir, "runtime", "choices")
 
 

@@ -169,7 +169,8 @@ def test_event_files_alone_import_no_heavy_library(logs):
         "import sys; from tensorboard import program; tb = program.TensorBoard();"
         "tb.configure(['', '--logdir=.', '--host=127.0.0.1', '--port=0', '--load_fast=false',"
         "'--reload_interval=0', '--reload_task=blocking']); tb.launch();"
-        "print(sorted({'pandas', 'pyarrow', 'h5py', 'tb_multiformat.store'} & set(sys.modules)))"
+        "print(sorted({'pandas', 'pyarrow', 'h5py', 'yaml', 'tb_multiformat.store'}"
+        " & set(sys.modules)))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=logs, text=True)
     assert printed.strip() == "['tb_multiformat.store']"
