@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
@@ -53,6 +54,15 @@ def _tried(folder: Folder) -> list[str]:
 
 
 def log_named(name: str, folder: str = "") -> Log:
+    if log := _log_by_name_alone(name):
+        return log
+    stem = stem_of(name)
+    names_values = _is_just_a_score(folder) and not names_a_score(stem)
+    return Log(name, stem, options=ReadOptions(stem=folder if names_values else stem))
+
+
+@lru_cache(maxsize=4096)
+def _log_by_name_alone(name: str) -> Log | None:
     stem = stem_of(name)
     if epoch := _EPOCH_FILE.fullmatch(stem):
         return Log(name, options=ReadOptions(conventional=True, first_row=int(epoch[1])))
@@ -62,8 +72,7 @@ def log_named(name: str, folder: str = "") -> Log:
         return Log(name, options=ReadOptions(conventional=True, stem=stem))
     if export := _EXPORT.fullmatch(stem):
         return Log(name, export[1].strip("."), options=ReadOptions(tag=export[2]))
-    names_values = _is_just_a_score(folder) and not names_a_score(stem)
-    return Log(name, stem, options=ReadOptions(stem=folder if names_values else stem))
+    return None
 
 
 def _is_just_a_score(name: str) -> bool:
@@ -91,6 +100,7 @@ def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
     return [(name, run) for _, name, run in sorted(found)]
 
 
+@lru_cache(maxsize=4096)
 def is_settings_file(name: str) -> bool:
     """By its name alone."""
     stem, suffix = split_name(name)
@@ -117,7 +127,8 @@ def read_hparams(folder: Folder, name: str) -> dict[str, Hparam]:
     except Exception as error:  # noqa: BLE001 - one file costs only itself
         folder.notice(name, notice_of(error))
         return {}
-    for key, value in mask_secrets(hparams).items():
+    has_comma = any(isinstance(value, str) and "," in value for value in hparams.values())
+    for key, value in mask_secrets(hparams).items() if has_comma else ():
         if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
             cause = f"kept {key!r} as text: its comma may mark decimals, thousands or a list"
             notice = Notice(

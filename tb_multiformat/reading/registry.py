@@ -11,6 +11,7 @@ from typing import Any
 from tb_multiformat.formats.base import Format
 from tb_multiformat.layouts.base import Layout
 from tb_multiformat.model.notice import Notice
+from tb_multiformat.tables.vocabulary import split_name
 
 FORMATS = "tb_multiformat.formats"
 LAYOUTS = "tb_multiformat.layouts"
@@ -32,6 +33,15 @@ class Registry:
     @cached_property
     def text_suffixes(self) -> frozenset[str]:
         return frozenset(s for each in self.formats if each.is_text for s in each.suffixes)
+
+    @cached_property
+    def _by_suffix(self) -> dict[str, tuple[Format, ...]]:
+        return {s: tuple(f for f in self.formats if s in f.suffixes) for s in self.suffixes}
+
+    def candidates(self, path: str) -> tuple[Format, ...]:
+        """The formats that list a file's suffix; failing that, the text formats try its content."""
+        listed = self._by_suffix.get(split_name(path.rpartition("/")[2])[1])
+        return listed or tuple(form for form in self.formats if form.is_text)
 
     def with_plugin(self, plugin: Format | Layout) -> Registry:
         formats = [each for each in self.formats if type(each) is not type(plugin)]

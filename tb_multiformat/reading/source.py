@@ -13,7 +13,6 @@ from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.companions import companion_path
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest, Stamps
 from tb_multiformat.reading.registry import Registry
-from tb_multiformat.tables.vocabulary import split_name
 
 QUIET_SECONDS = 1.0
 """How long a file must stand still before a last line without a newline is believed."""
@@ -66,7 +65,7 @@ class Source:
         self.rests_until = 0.0
         """By the monotonic clock. However fast a job writes, it gets a fraction of a core."""
         self._context = context
-        self._candidates = () if form else _candidates(path, context.registry)
+        self._candidates = () if form else context.registry.candidates(path)
         self._still_since = self._began = self._last_took = 0.0
         self._may_change_unseen = False
 
@@ -169,10 +168,3 @@ class Source:
     def _key(self) -> str:
         readers = [(form.name, form.version, form.rank) for form in self.formats]
         return repr((self.path, readers, self.options, self._context.capacity))
-
-
-def _candidates(path: str, registry: Registry) -> tuple[Format, ...]:
-    """Those that list the file's suffix; failing that, the text formats try its content."""
-    suffix = split_name(path.rpartition("/")[2])[1]
-    listed = tuple(form for form in registry.formats if suffix in form.suffixes)
-    return listed or tuple(form for form in registry.formats if form.is_text)

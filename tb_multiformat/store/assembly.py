@@ -89,6 +89,8 @@ def _look_beside(folder: FolderContents, logged: list[str]) -> Findings:
         return Findings()
     logs = {log.file for log, s in folder.sources if s.parsed.runs or not s.has_answer}
     spare = [name for name in folder.spare if name not in logs]
+    if not spare:
+        return Findings()
     found = folder.side_files.find(spare, logged, wants_settings=not is_described)
     if folder.has_events and not logged:  # Any of their tags may be the event files' too.
         found.scores = [
@@ -116,7 +118,8 @@ def _notices(folder: FolderContents, found: Findings) -> list[Notice]:
 def _as_shown(run: Run, secrets: SecretNames) -> Run:
     if not run.hparams:
         return run
-    return replace(run, hparams=mask_secrets(without_unset(run.hparams), secrets))
+    hparams = mask_secrets(without_unset(run.hparams), secrets)
+    return run if hparams == run.hparams else replace(run, hparams=hparams)
 
 
 def _splits_as_one_job(runs: list[Run]) -> list[Run]:

@@ -10,6 +10,7 @@ import io
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ class Findings:
     """The paths of the files that these came from."""
 
 
+@lru_cache(maxsize=4096)
 def may_be_side_file(name: str) -> bool:
     suffix = split_name(name)[1]
     if name.startswith(".") or name.lower().endswith(".gz") or name in _OTHER_TOOLS:

@@ -31,7 +31,7 @@ def joined_twins(files: Sequence[tuple[str, list[Run]]]) -> list[Run]:
             if name != kept and name not in renamed and _are_twins(runs, others):
                 renamed[name] = renamed.get(kept, kept)
     return [
-        replace(run, name=join(renamed.get(name, name), run.name))
+        replace(run, name=join(renamed.get(name, name), run.name)) if name else run
         for name, runs in files
         for run in runs
     ]

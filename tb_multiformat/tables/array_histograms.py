@@ -130,6 +130,8 @@ def _is_axis(name: str) -> bool:
 
 def _stacked(arrays: Mapping[str, Array]) -> Iterator[tuple[str, str]]:
     """Each array whose rows go with the steps, and the nearest counter or curve that shows it."""
+    if all(len(array.shape) < 2 for array in arrays.values()):
+        return
     axes: dict[str, list[str]] = {}
     for name in sorted(arrays, key=lambda name: not counter_of(name)):
         if arrays[name].shape[1:] in ((), (1,)) and _is_axis(name):

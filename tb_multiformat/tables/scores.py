@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ def _score_words(name: str) -> frozenset[str]:
     return words & _SCORES - ({"map"} if is_mapping else set())
 
 
+@lru_cache(maxsize=4096)
 def names_a_score(name: str) -> bool:
     return bool(_score_words(name)) and not _SETTING.search(name)
 

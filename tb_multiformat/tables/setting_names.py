@@ -54,6 +54,7 @@ class SpelledName(NamedTuple):
     """What is left, less serial numbers and dates."""
 
 
+@lru_cache(maxsize=4096)
 def job_of(stem: str) -> str:
     """`exp1_config` and `results_exp1` both belong to `exp1`."""
     return "_".join(word for word in _words(stem) if word not in _ROLE_WORDS)

@@ -21,6 +21,7 @@ from tb_multiformat.bridge.sources.tab import SourcesTab
 from tb_multiformat.bridge.startup import takeover
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.reading.cache import cache_folder
+from tb_multiformat.reading.workers.pool import OBJECTS_BETWEEN_COLLECTIONS
 from tb_multiformat.store.follower import DEFAULT_INTERVAL, Follower
 from tb_multiformat.store.options import (
     DEFAULT_CAPACITY,
@@ -30,8 +31,6 @@ from tb_multiformat.store.options import (
 )
 from tb_multiformat.store.store import Entry, Store
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""At Python's default, collecting takes a tenth of a large sweep's load and of each request."""
 _THREAD_SWITCH_SECONDS = 0.001
 """At the default, each system call of a small read waits 5 ms behind a large parse."""
 
@@ -71,7 +70,7 @@ class Launch:
             has_helpers=is_command,
         )
         if is_command:
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
             sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), options)
         self._follower = Follower(self._store, self._interval)

@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 IDLE_SECONDS = 30.0
 DEFAULT_TIMEOUT_SECONDS = 30.0
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's default, collecting garbage takes a tenth of a large sweep's load."""
 _CHECK_SECONDS = 0.1
 
 

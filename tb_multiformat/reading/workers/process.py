@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import gc
 import io
 import multiprocessing
 import os
@@ -22,6 +23,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any
+
+from tb_multiformat.reading.workers.pool import OBJECTS_BETWEEN_COLLECTIONS
 
 _BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()"
 _PACKAGE_HOME = str(Path(__file__).parents[3])
@@ -119,6 +122,7 @@ class SingleWorkerContext:
 
 def main() -> None:
     target, args, kwargs = pickle.load(sys.stdin.buffer)  # noqa: S301 - from our parent
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     threading.Thread(target=_exit_when_input_ends, daemon=True).start()
     if sys.platform == "linux":
         # The kernel ends it even while it is stuck in native code, where that thread cannot run.
