@@ -110,6 +110,13 @@ def test_any_delimited_block(lines, delimiter, decimal, text_columns, copies):
     assert_same_as_the_careful_parser(Delimited(), text.encode(), dialect)
 
 
+@pytest.mark.parametrize("cell", [*ODD_CELLS.split("|"), "inf", "NAN", "infinity", "1e999", "-nan"])
+def test_an_odd_cell_far_down_a_block(cell):
+    """The grid looks at the first kilobyte only, and leaves the rest to Arrow's number parser."""
+    block = ("1,0.5\n" * 400 + f"2,{cell}\n3,0.25\n").encode()
+    assert_same_as_the_careful_parser(Delimited(), block, CsvDialect(",", ".", ["a", "b"], []))
+
+
 ODD_NUMBERS = "nan|NaN|-inf|-Infinity|+1|01|.5|1.|nan(ind)|1e999|0x1|9007199254740993|-0| 1|1,|"
 ODD_VALUES = """null|true|"1"|"NaN"|"a"|[1, NaN]|[]|{"c": 1}|{}|1, "a": 2|1}{|1\n"""
 VALUES = st.sampled_from([*USUAL, *ODD_NUMBERS.split("|"), *ODD_VALUES.split("|")])
