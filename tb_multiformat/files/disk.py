@@ -25,6 +25,9 @@ class Kind(enum.IntEnum):
     """A pipe, socket or device, which could block whoever opens it."""
 
 
+FOLDERS = (Kind.FOLDER, Kind.LINKED_FOLDER)
+
+
 class Stamp(NamedTuple):
     """Changes whenever a file does."""
 

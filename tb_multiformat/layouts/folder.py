@@ -7,14 +7,13 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tb_multiformat.files.disk import Disk, Kind, Stamp
+from tb_multiformat.files.disk import FOLDERS, Disk, Kind, Stamp
 from tb_multiformat.formats import documents
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import join
 
 _FILES = (Kind.FILE, Kind.LINKED_FILE)
-_FOLDERS = (Kind.FOLDER, Kind.LINKED_FOLDER)
 
 
 @dataclass
@@ -71,7 +70,7 @@ class Folder:
         self.name = posixpath.basename(path)
         self.files = {name for name, kind in entries.items() if kind in _FILES}
         """The names that no layout of higher rank has taken; likewise `folders`."""
-        self.folders = {name for name, kind in entries.items() if kind in _FOLDERS}
+        self.folders = {name for name, kind in entries.items() if kind in FOLDERS}
         self._entries = entries
         self._dependencies = dependencies
         self._is_candidate = is_candidate

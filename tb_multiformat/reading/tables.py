@@ -42,7 +42,7 @@ def contents_of(
             name = join(table.prefix, each.name)
             columns[name] = each._replace(name=name)
     step = ", ".join(dict.fromkeys(filter(None, steps)))
-    runs = bounded_runs(runs, job.capacity, notices)
+    runs = _bounded_runs(runs, job.capacity, notices)
     return ParsedFile(runs, tally(notices), reader, step, columns=tuple(columns.values()))
 
 
@@ -50,10 +50,8 @@ def _with_bounded_media(run: Run, capacity: int | None) -> Run:
     return replace(run, media={tag: each.thinned(capacity) for tag, each in run.media.items()})
 
 
-def bounded_runs(
-    runs: list[Run], capacity: int | None, notices: list[Notice] | None = None
-) -> list[Run]:
-    merged = merge_by_name(runs, [] if notices is None else notices)
+def _bounded_runs(runs: list[Run], capacity: int | None, notices: list[Notice]) -> list[Run]:
+    merged = merge_by_name(runs, notices)
     limits.RUNS_PER_FILE.enforce(len(merged))
     merged = [_with_bounded_media(run, capacity) if run.media else run for run in merged]
     return [

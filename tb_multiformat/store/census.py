@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from tb_multiformat.files.disk import Kind
+from tb_multiformat.files.disk import FOLDERS, Kind
 from tb_multiformat.model.run import join
 from tb_multiformat.store.settings import Glob, Settings
 from tb_multiformat.tables.vocabulary import SETTINGS_FILE
-
-FOLDERS = (Kind.FOLDER, Kind.LINKED_FOLDER)
 
 _SETTINGS_SPELLINGS = (SETTINGS_FILE, SETTINGS_FILE.replace("-", "_"), f"{SETTINGS_FILE}.txt")
 

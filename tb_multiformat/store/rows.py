@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tb_multiformat.model.hparams import agree
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path
-from tb_multiformat.tables.setting_names import SETTINGS_WORDS, names_a_setting
+from tb_multiformat.tables.setting_names import SETTINGS_WORDS, is_familiar_setting
 from tb_multiformat.tables.vocabulary import SPLITS
 
 _LOGGER_FOLDER = re.compile(r"(^|/)version_\d+$")
@@ -97,7 +97,7 @@ def _died_early(rows: Mapping[str, Run], jobs: set[str], started: Container[str]
     return {
         path
         for path in idle
-        if (path in started and any(map(names_a_setting, rows[path].hparams)))
+        if (path in started and any(map(is_familiar_setting, rows[path].hparams)))
         or any(_is_like(rows[path], models[place]) for place in _places(path) if place in models)
     }
 

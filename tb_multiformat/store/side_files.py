@@ -30,8 +30,8 @@ from tb_multiformat.tables.setting_names import (
     RESULT_WORDS,
     SETTINGS_WORDS,
     has_word,
+    is_familiar_setting,
     job_of,
-    names_a_setting,
 )
 from tb_multiformat.tables.vocabulary import SETTINGS_FILE, is_unnamed, split_name
 
@@ -187,7 +187,7 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
     }
     is_setting = {
         key: key.partition("/")[0].lower() in SETTINGS_WORDS
-        or (names_a_setting(key) and not names_a_score(key))
+        or (is_familiar_setting(key) and not names_a_score(key))
         for key in leaves
     }
     scores = {
@@ -210,6 +210,6 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
 
 def _looks_like_settings(name: str, file: _SideFile) -> bool:
     numbers = sum(type(value) in (int, float) for value in file.settings.values())
-    familiar = sum(names_a_setting(name.rpartition(".")[2]) for name in file.settings)
+    familiar = sum(is_familiar_setting(name.rpartition(".")[2]) for name in file.settings)
     is_familiar = numbers > 0 and familiar >= min(len(file.settings) / 10, 5)
     return has_word(name, SETTINGS_WORDS) or (is_familiar and not has_word(name, RESULT_WORDS))

@@ -68,7 +68,7 @@ def has_word(file: str, words: frozenset[str]) -> bool:
     return not words.isdisjoint(_words(split_name(file)[0]))
 
 
-def names_a_setting(name: str) -> bool:
+def is_familiar_setting(name: str) -> bool:
     return not _FAMILIAR.isdisjoint(words_of(name)) or bool(_WITH_PHRASE.search(name))
 
 
@@ -95,7 +95,7 @@ def _assigned(name: str) -> tuple[dict[str, Hparam], str]:
 def _glued(name: str) -> tuple[dict[str, Hparam], str]:
     """A word and a whole number, as in `resnet18`, count only beside a clearer pair."""
     pairs = [found for found in _GLUED.finditer(name) if found[1].lower() not in _SERIAL]
-    clear = [found for found in pairs if names_a_setting(found[1]) or not found[2].isdigit()]
+    clear = [found for found in pairs if is_familiar_setting(found[1]) or not found[2].isdigit()]
     if not clear:
         return {}, name
     # Longer names before the first clear pair are a data set's or a model's: `resnet18_lr0.1`.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tb_multiformat.files.disk import Kind
+from tb_multiformat.files.disk import FOLDERS, Kind
 from tb_multiformat.layouts.loose_text import is_loose_text
 from tb_multiformat.layouts.plain import is_settings_file
 from tb_multiformat.model.notice import READ_AS_LOG, Fix, Notice
@@ -21,7 +21,6 @@ from tb_multiformat.reports.sources.choices import choices
 from tb_multiformat.reports.sources.first_lines import first_lines, masked_line
 from tb_multiformat.reports.sources.overview import Places, describe_fix, describe_group
 from tb_multiformat.reports.sources.snippets import glob_of
-from tb_multiformat.store.census import FOLDERS
 from tb_multiformat.store.media.survey import MEDIA_SUFFIXES
 from tb_multiformat.store.snapshot import Snapshot
 
