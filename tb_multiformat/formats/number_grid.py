@@ -23,7 +23,7 @@ _JSON_KEYS = re.compile(rb'\{(?:"[^"\\:\x00-\x1f\x80-\xff]+": ?(?:, ?(?=")|\}\r?
 
 
 def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column] | None:
-    """None unless every line has `width` cells, each of them empty or a plain number."""
+    """None unless every line has `width` cells, each empty or a number to Arrow's parser."""
     block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
     # Arrow would parse every cell before it refused one, so the first few are looked at here.
     if block[:_LOOK_BYTES].translate(None, _NUMBER_BYTES + delimiter + b"\n"):
