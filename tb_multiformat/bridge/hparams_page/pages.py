@@ -93,7 +93,7 @@ def _metrics_needed(request: Any, experiment: bytes) -> list[tuple[str, str]]:
         return []
     columns = [c for c in request.col_params if c.HasField("metric") and selection.is_decisive(c)]
     decisive = {(column.metric.group, column.metric.tag) for column in columns}
-    has_best = any(tag.startswith((best.VALUE, best.STEP)) for _, tag in decisive)
+    has_best = any(best.names_a_best(tag) for _, tag in decisive)
     infos = metadata.parse_experiment_plugin_data(experiment).metric_infos if decisive else ()
     names = [(info.name.group, info.name.tag) for info in infos]
     return names if has_best else [name for name in names if name in decisive]

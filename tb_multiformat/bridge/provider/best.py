@@ -52,6 +52,10 @@ class Best(NamedTuple):
         return np.where(np.isfinite(signed), signed, np.inf)
 
 
+def names_a_best(tag: str) -> bool:
+    return tag.startswith((VALUE, STEP))
+
+
 def has_column(group: str, tag: str, settings: Mapping[str, str]) -> bool:
     if tag in settings:
         return settings[tag] != "off"
@@ -81,6 +85,6 @@ class Asked:
 
 
 def _asked_for(tags: Iterable[str] | None, settings: Mapping[str, str]) -> set[Best]:
-    bases = {tag.partition("/")[2] for tag in tags or () if tag.startswith((VALUE, STEP))}
+    bases = {tag.partition("/")[2] for tag in tags or () if names_a_best(tag)}
     directions = {base: settings.get(base) or direction_of(base) for base in bases}
     return {Best(base, way) for base, way in directions.items() if way and way != "off"}
