@@ -47,6 +47,26 @@ class ScalarShortcut:
         super()._ProcessEvent(event)  # type: ignore[misc]
 
 
+class BatchShortcut:
+    """Comes before the plugin `EventAccumulator` among the bases, and takes a `ScalarBatch` too."""
+
+    purge_orphaned_data: bool
+    tensors_by_tag: dict[str, Any]
+
+    def _ProcessEvent(self, event: Any) -> None:
+        if not hasattr(event, "points"):
+            super()._ProcessEvent(event)  # type: ignore[misc]
+            return
+        if self.purge_orphaned_data:
+            self.most_recent_step, self.most_recent_wall_time = event.step, event.wall_time
+        for tag, points in event.points.items():
+            reservoir = self.tensors_by_tag[tag]
+            [key] = reservoir.Keys()
+            add = reservoir._buckets[key].AddItem
+            for point in points:
+                add(point)
+
+
 @dataclass(frozen=True)
 class MultiplexerState:
     """The inside of either `EventMultiplexer`, for our subclasses of them."""

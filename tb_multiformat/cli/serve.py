@@ -86,7 +86,8 @@ def serve(
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     host = f"[{host}]" if ":" in host and not host.startswith("[") else host
-    with following(store, logdir or logdir_spec or "", reload_interval, samples) as data:
+    location = logdir or logdir_spec or ""
+    with following(store, location, reload_interval, samples, is_spec=not logdir) as data:
         try:
             server, port = start_server(data, f"{host}:{port}", tls)
         except RuntimeError:

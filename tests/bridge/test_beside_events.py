@@ -90,7 +90,7 @@ def test_a_spec_keeps_tensorboards_run_names(tmp_path, load_fast):
         assert_media(board, "a/.")
         assert board.get("/data/environment")["data_location"] == spec
         assert board.get("/data/logdir") == {"logdir": spec}
-        assert len(board.family()) == (1 if load_fast == "false" else 2)
+        assert len(board.family()) == (2 if load_fast == "true" else 1)
         assert "Traceback" not in board.output()
 
 

@@ -10,28 +10,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing import event_accumulator as stock
 from tensorboard.backend.event_processing import plugin_event_accumulator as stock_plugin
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 from tensorboard.compat.proto import event_pb2, summary_pb2, tensor_pb2
 from tensorboard.plugins.hparams import summary_v2
-from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util import tensor_util
 
 from tb_multiformat import event_accumulator, plugin_event_accumulator, read_scalars
 from tb_multiformat.bridge.events import records
-from tb_multiformat.bridge.events.whole import WholeEvents
-from tests.support.events import PNG
+from tb_multiformat.bridge.events.multiplexer import FastMultiplexer
+from tb_multiformat.bridge.events.whole import FollowedScalars, WholeEvents
+from tests.support.events import PNG, as_file
 
 Event, Value = event_pb2.Event, summary_pb2.Summary.Value
 SCALAR = {"plugin_data": {"plugin_name": "scalars"}}
 VERSION_2 = Event(wall_time=1, file_version="brain.Event:2")
-
-
-def as_file(events):
-    """Framed by TensorBoard's own writer."""
-    chunks = []
-    writer = RecordWriter(type("Sink", (), {"write": staticmethod(chunks.append)}))
-    for event in events:
-        writer.write(event.SerializeToString())
-    return b"".join(chunks)
 
 
 def scalar(step, number, tag="loss"):
@@ -98,12 +90,18 @@ def event_files(draw):
     return bytes(data[:place] if harm == "torn" else data)
 
 
+def fields(point):
+    if hasattr(point, "tensor_proto"):
+        return point.wall_time, point.step, point.tensor_proto
+    return point
+
+
 def answers(accumulator):
     """As text, in which NaN equals itself."""
     found = accumulator.Tags()
     getters = {"scalars": "Scalars", "tensors": "Tensors", "images": "Images"}
     points = {
-        (kind, tag): getattr(accumulator, getter)(tag)
+        (kind, tag): list(map(fields, getattr(accumulator, getter)(tag)))
         for kind, getter in getters.items()
         for tag in found.get(kind, ())
     }
@@ -111,8 +109,17 @@ def answers(accumulator):
     return repr((found, points, state))
 
 
+class HeedsAnyResume(stock_plugin.EventAccumulator):
+    """TensorBoard's, but that a session start in a later file is never taken for the first."""
+
+    def _ProcessEvent(self, event):  # noqa: N802 - TensorBoard's name
+        if event.HasField("file_version") and self.file_version is not None:
+            self._seen_session_start = True
+        super()._ProcessEvent(event)
+
+
 def stock_scalars(folder):
-    accumulator = stock_plugin.EventAccumulator(folder, {"tensors": 0}).Reload()
+    accumulator = HeedsAnyResume(folder, {"tensors": 0}).Reload()
     return {
         tag: [
             (each.step, each.wall_time, float(tensor_util.make_ndarray(each.tensor_proto).item()))
@@ -133,17 +140,24 @@ def test_any_files_read_as_in_tensorboard(files, size, purges):
             [each.EventAccumulator(folder, sizes, purge_orphaned_data=purges) for each in modules]
             for modules in [(stock, event_accumulator), (stock_plugin, plugin_event_accumulator)]
         ]
+        theirs, ours = (EventMultiplexer(None, sizes, None, purges) for _ in range(2))
+        theirs.AddRun(folder, "run")
+        FastMultiplexer(ours).AddRun(folder, "run")
+        pairs.append([theirs.GetAccumulator("run"), ours.GetAccumulator("run")])
+        followed = FollowedScalars(folder, {"a"})
         for index, data in enumerate(files):
             for end in (len(data) // 2, len(data)):
                 Path(folder, f"events.out.tfevents.{index}").write_bytes(data[:end])
                 for theirs, ours in pairs:
                     assert answers(ours.Reload()) == answers(theirs.Reload())
+                chosen = {tag: list(each.points()) for tag, each in followed.reload().items()}
         whole = WholeEvents()
         whole.AddRun(folder, "run")
         whole.Reload()
         found = whole.read_scalars(plugin_name="scalars").get("run", {})
         points = {tag: list(series.points()) for tag, series in sorted(found.items())}
         assert repr(points) == repr(stock_scalars(folder))
+        assert repr(chosen) == repr({tag: each for tag, each in points.items() if tag == "a"})
 
 
 def test_records_cross_blocks_and_outgrow_them(tmp_path, monkeypatch):

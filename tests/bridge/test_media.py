@@ -153,6 +153,7 @@ def test_event_files_win_a_tag(board):
     ],
 )
 def test_a_key_can_name_only_a_listed_image(board, fields):
+    fields = [*fields, ""] if isinstance(fields, list) else fields  # The experiment.
     key = "multiformat." + base64.urlsafe_b64encode(json.dumps(fields).encode()).decode()
     with pytest.raises(urllib.error.HTTPError, match="404"):
         board.fetch(f"/data/plugin/images/individualImage?blob_key={key}")

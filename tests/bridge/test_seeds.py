@@ -12,7 +12,7 @@ from tensorboard.plugins.custom_scalar import layout_pb2, metadata
 from tensorboard.util.tensor_util import make_tensor_proto
 
 from tb_multiformat import MultiformatDataProvider, read_scalars, summarize
-from tb_multiformat.bridge.provider.python_events import new_multiplexer
+from tb_multiformat.bridge.events.multiplexer import new_multiplexer
 from tb_multiformat.bridge.provider.store_provider import StoreProvider
 from tb_multiformat.plugin_event_multiplexer import EventMultiplexer
 from tests.support.events import write_events

@@ -265,7 +265,7 @@ def test_no_temporary_file_is_made_even_for_a_large_sort(create, logs):
 def test_a_logdir_that_holds_the_temporary_folder_gets_no_folder_of_links(create, logs):
     log_steps(create()[0], [0])
     before = set(logs.iterdir())
-    with Board(f"--logdir_spec=a:{logs}", env={"TMPDIR": str(logs)}) as board:
+    with Board(f"--logdir_spec=a:{logs}", "--load_fast=true", env={"TMPDIR": str(logs)}) as board:
         board.expect(board.tags, {"a/store/exp/a": ["x"]})
         added = {path.name for path in set(logs.iterdir()) - before}
     assert added <= {".tensorboard-info"}  # TensorBoard's own list of running servers.

@@ -24,6 +24,7 @@ from tb_multiformat.bridge.dropin.accumulators import (
     is_log_file,
     runs_as_one,
 )
+from tb_multiformat.bridge.events.folders import event_folders
 from tb_multiformat.bridge.internals import MultiplexerState
 from tb_multiformat.bridge.provider import seeds
 from tb_multiformat.bridge.provider.hparams_table import build_table
@@ -93,7 +94,8 @@ class _LogsBesideEvents:
     def AddRunsFromDirectory(self, path: AnyPath, name: str | None = None) -> Self:
         path = os.path.expanduser(path)
         with self._logs_lock:
-            for folder in io_wrapper.GetLogdirSubdirectories(path):
+            find = event_folders if os.path.isdir(path) else io_wrapper.GetLogdirSubdirectories
+            for folder in find(path):
                 if not is_export(within := with_slashes(os.path.relpath(folder, path))):
                     self._admit(posixpath.join(name or "", within), folder, reads_events=True)
             if (name, path) not in self._added:

@@ -39,16 +39,19 @@ class TensorEventLoader(EventLoader):
 
     def Load(self) -> Iterator[Any]:
         for event in super().Load():
-            if self._convert_scalars(event.summary.value):
-                yield event
-                continue
-            for converted in as_tensors(event, self._first_metadata):
-                self._scalar_tags.update(
-                    value.tag
-                    for value in converted.summary.value
-                    if self._plugin_of(value.tag) == SCALARS_PLUGIN
-                )
-                yield converted
+            yield from self._converted(event)
+
+    def _converted(self, event: Any) -> tuple[Any, ...]:
+        if self._convert_scalars(event.summary.value):
+            return (event,)
+        events = as_tensors(event, self._first_metadata)
+        self._scalar_tags.update(
+            value.tag
+            for each in events
+            for value in each.summary.value
+            if value.HasField("tensor") and self._plugin_of(value.tag) == SCALARS_PLUGIN
+        )
+        return events
 
     def _plugin_of(self, tag: str) -> str | None:
         metadata = self._first_metadata.get(tag)
@@ -70,11 +73,14 @@ class TensorEventLoader(EventLoader):
         return bool(values)
 
 
-class _TimedLoader(TensorEventLoader):
+class _TimedLoader:
     """Gives each event with its time, by which a `DirectoryLoader` tells the active files."""
 
+    def __init__(self, loader: EventLoader) -> None:
+        self._loader = loader
+
     def Load(self) -> Iterator[Any]:
-        return ((event.wall_time, event) for event in super().Load())
+        return ((event.wall_time, event) for event in self._loader.Load())
 
 
 def as_tensors(event: Any, first_metadata: dict[str, Any]) -> tuple[Any, ...]:
@@ -90,14 +96,18 @@ def events_at(path: str, loader: Callable[[str], EventLoader] = EventLoader) -> 
 
 
 def tensor_events_at(
-    path: str, is_active: Callable[[float], bool] | None, detect_file_replacement: bool | None
+    path: str,
+    is_active: Callable[[float], bool] | None,
+    detect_file_replacement: bool | None,
+    kind: type[TensorEventLoader] = TensorEventLoader,
 ) -> Any:
     """With `is_active`, a folder's files are followed side by side for as long as it holds."""
+    loader = partial(kind, detect_file_replacement=detect_file_replacement)
     if is_active and not io_wrapper.IsSummaryEventsFile(path):
-        timed = partial(_TimedLoader, detect_file_replacement=detect_file_replacement)
         return directory_loader.DirectoryLoader(
-            path, timed, path_filter=io_wrapper.IsSummaryEventsFile, active_filter=is_active
+            path,
+            lambda file: _TimedLoader(loader(file)),
+            path_filter=io_wrapper.IsSummaryEventsFile,
+            active_filter=is_active,
         )
-    return events_at(
-        path, partial(TensorEventLoader, detect_file_replacement=detect_file_replacement)
-    )
+    return events_at(path, loader)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import logging
-import os
 import struct
 from array import array
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from tensorboard.compat.proto import event_pb2, summary_pb2, types_pb2
 from tensorboard.data import provider
 from tensorboard.util import tensor_util
 
-from tb_multiformat.bridge.events.loaders import SCALARS_PLUGIN, as_tensors, events_at
+from tb_multiformat.bridge.events.loaders import SCALARS_PLUGIN, EventLoader, as_tensors, events_at
 from tb_multiformat.model.run import escape_controls
 from tb_multiformat.model.series import Series
 
@@ -46,23 +45,26 @@ class _Points:
         self.checked = len(self.steps)
 
     def series(self) -> Series:
-        return Series(np.asarray(self.steps), np.asarray(self.values), np.asarray(self.times))
+        return Series(np.array(self.steps), np.array(self.values), np.array(self.times))
 
 
 class RunScalars:
-    """One run's scalars and each tag's metadata, as TensorBoard's plugin accumulator has them.
+    """One run's scalars and each tag's metadata. With `tags`, the others are left out.
 
     A step that comes again is kept beside its first point, unless the file says that the job
-    was resumed: by a second session start or, before file version 2, by the step going back.
+    was resumed: by a session start or, before file version 2, by the step going back.
+    TensorBoard's plugin accumulator has the same, but it ignores a run's first session start
+    even in a later file, which is where PyTorch's `purge_step` puts it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, tags: Collection[str] | None = None) -> None:
+        self._tags = tags
         self.metadata: dict[str, Any] = {}
         self._points: dict[str, _Points] = {}
         self._other_tags: set[str] = set()
         self._first_metadata: dict[str, Any] = {}
         self._is_old = True
-        self._has_started = False
+        self._has_version = self._has_started = False
         self._last_step = -1
 
     def series(self) -> dict[str, Series]:
@@ -84,6 +86,8 @@ class RunScalars:
             for value in values:
                 tag = value.tag
                 if tag not in self.metadata:
+                    if self._tags is not None and tag not in self._tags:
+                        continue
                     self._describe(value)
                 if tag in self._other_tags:
                     continue
@@ -110,6 +114,8 @@ class RunScalars:
         if kind == "file_version":
             self._is_old = event_util.ParseFileVersion(event.file_version) < 2
             self._first_metadata = {}  # TensorBoard converts each file by itself.
+            self._has_started |= self._has_version
+            self._has_version = True
         elif kind in ("summary", "graph_def", "tagged_run_metadata"):
             self._last_step = event.step  # TensorBoard makes a summary of each.
         elif not self._is_old and event.session_log.status == event_pb2.SessionLog.START:
@@ -121,6 +127,47 @@ class RunScalars:
         for tag in tags:
             if tag in self._points:
                 self._points[tag].drop_from(step)
+
+
+class FollowedScalars:
+    """Every point of some tags in one folder's event files, any of which may grow."""
+
+    def __init__(self, folder: str, tags: Collection[str]) -> None:
+        self._folder, self.tags = folder, tags
+        self._start_again()
+
+    def _start_again(self) -> None:
+        self._run = RunScalars(self.tags)
+        self._files: dict[str, tuple[EventLoader, int]] = {}
+
+    def reload(self) -> dict[str, Series] | None:
+        """Reads what the files have gained, or all again if one has gone or shrunk.
+
+        None if they cannot be read just now.
+        """
+        try:
+            sizes = self._sizes()
+            if any(sizes.get(path, -1) < size for path, (_, size) in self._files.items()):
+                self._start_again()
+            for path, size in sizes.items():
+                loader = self._files[path][0] if path in self._files else EventLoader(path)
+                self._files[path] = loader, size
+                self._run.add(loader.Load())
+        except DecodeError as error:
+            _report(self._folder, error)
+        except Exception as error:  # noqa: BLE001 - file systems raise what they like
+            _report(self._folder, error)
+            self._start_again()
+            return None
+        return self._run.series()
+
+    def _sizes(self) -> dict[str, int]:
+        if not tf.io.gfile.isdir(self._folder):
+            return {}
+        paths = filter(
+            io_wrapper.IsSummaryEventsFile, io_wrapper.ListDirectoryAbsolute(self._folder)
+        )
+        return {path: tf.io.gfile.stat(path).length for path in sorted(paths)}
 
 
 class WholeEvents:
@@ -137,11 +184,6 @@ class WholeEvents:
     def AddRun(self, path: str, name: str) -> None:
         self._folders[name] = path
 
-    def AddRunsFromDirectory(self, path: str, name: str | None = None) -> None:
-        path = os.path.expanduser(path)
-        for folder in io_wrapper.GetLogdirSubdirectories(path):
-            self.AddRun(folder, os.path.join(name or "", os.path.relpath(folder, path)))
-
     def Reload(self) -> None:
         for name, folder in self._folders.items():
             run = self._runs[name] = RunScalars()
@@ -150,8 +192,7 @@ class WholeEvents:
             except directory_watcher.DirectoryDeletedError:
                 del self._runs[name]
             except (OSError, DecodeError, tf.errors.OpError) as error:
-                message = f"{folder}: event files cannot be loaded: {error}"
-                logger.warning("%s", escape_controls(message))
+                _report(folder, error)
 
     def tags(self) -> dict[str, list[str]]:
         """Of every kind."""
@@ -190,6 +231,10 @@ class WholeEvents:
                         display_name=metadata.display_name,
                     )
         return listed
+
+
+def _report(folder: str, error: Exception) -> None:
+    logger.warning("%s", escape_controls(f"{folder}: event files cannot be loaded: {error}"))
 
 
 def _is_scalar(metadata: Any) -> bool:

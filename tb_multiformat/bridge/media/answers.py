@@ -46,7 +46,9 @@ def tensors(runs: Runs, request: Request, native: ByRunAndTag) -> ByRunAndTag:
 def blob_sequences(runs: Runs, request: Request, native: ByRunAndTag) -> ByRunAndTag:
     def data(run: Run, tag: str, media: Media) -> list[Any]:
         return [
-            provider.BlobSequenceDatum(point.step, point.wall_time, _references(run, tag, point))
+            provider.BlobSequenceDatum(
+                point.step, point.wall_time, _references(request["experiment_id"], run, tag, point)
+            )
             for point in media.points(request.get("downsample"))
         ]
 
@@ -57,29 +59,42 @@ def is_our_key(key: str) -> bool:
     return key.startswith(_KEY_PREFIX)
 
 
-def blob(runs: Runs, key: str) -> bytes:
-    """A key holds no path. It can only pick among the items of a published run."""
+def experiment_of(key: str) -> str:
+    """The experiment in which one of our keys was listed."""
+    return str(_fields(key)[-1])
+
+
+def _fields(key: str) -> list[Any]:
     try:
-        name, tag, step, place, side, _ = json.loads(
+        name, tag, step, place, side, _, experiment_id = json.loads(
             base64.urlsafe_b64decode(key[len(_KEY_PREFIX) :])
         )
+    except (TypeError, ValueError, RecursionError):
+        raise errors.NotFoundError("no such image or audio") from None
+    return [name, tag, step, place, side, experiment_id]
+
+
+def blob(runs: Runs, key: str) -> bytes:
+    """A key holds no path. It can only pick among the items of a published run."""
+    name, tag, step, place, side, _ = _fields(key)
+    try:
         media = runs[name].media[tag]
         item = media.items[0 if step is None else media.steps.index(step)][place]
-    except (LookupError, TypeError, ValueError, RecursionError):
+    except (LookupError, TypeError, ValueError):
         raise errors.NotFoundError("no such image or audio") from None
     if media.kind not in summaries.BLOB_KINDS or (data := media.read([item])[0]) is None:
         raise errors.NotFoundError(f"{tag!r} cannot be shown at this step")
     return b"%d" % summaries.image_size(data)[side == 1] if side is not None else data
 
 
-def _references(run: Run, tag: str, point: MediaPoint) -> tuple[Any, ...]:
+def _references(experiment_id: str, run: Run, tag: str, point: MediaPoint) -> tuple[Any, ...]:
     media = run.media[tag]
     own = media.items[bisect_left(media.steps, point.step)]
     # A lone plot moves on with its run, and a key that a page holds must stay good.
     step = point.step if len(media.steps) > 1 else None
 
     def reference(place: int, side: int | None = None) -> Any:
-        fields = json.dumps([run.name, tag, step, place, side, point.version])
+        fields = json.dumps([run.name, tag, step, place, side, point.version, experiment_id])
         return provider.BlobReference(
             _KEY_PREFIX + base64.urlsafe_b64encode(fields.encode()).decode()
         )

@@ -5,12 +5,16 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Mapping
+from functools import partialmethod
+from typing import Any
 
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.data import provider
 from typing_extensions import Self
 
-from tb_multiformat.bridge.provider.python_events import PythonEvents, new_multiplexer
+from tb_multiformat.bridge.events.multiplexer import FastMultiplexer, new_multiplexer
+from tb_multiformat.bridge.media import answers
+from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.store_provider import StoreProvider
 from tb_multiformat.reading.cache import cache_folder
 from tb_multiformat.store.follower import DEFAULT_INTERVAL, Follower
@@ -32,7 +36,8 @@ class MultiformatDataProvider(StoreProvider):
     """The logs under a logdir, or under each of `{name: logdir}`, for `TensorBoardWSGIApp`.
 
     It serves them beside the runs of `native`, which gets each request's context and experiment
-    id. Without `native`, it loads the logdirs' event files itself.
+    id. Whatever `native` refuses is refused for the logs too. Without `native`, it loads the
+    logdirs' event files itself.
 
     `max_points` bounds the memory of each series: requests for up to that many points are
     answered in full, and parsed logs are cached between starts. By default every point is kept.
@@ -60,9 +65,9 @@ class MultiformatDataProvider(StoreProvider):
         self._own_events: PythonEvents | None = None
         if native is None:
             multiplexer = new_multiplexer({"scalars": max_points or 0})
-            self._own_events = PythonEvents(store, multiplexer)
+            self._own_events = PythonEvents(store, FastMultiplexer(multiplexer))
             native = MultiplexerDataProvider(multiplexer, self._location)
-        super().__init__(store, native)
+        super().__init__(store, native, is_foreign=self._own_events is None)
         self._follower: Follower | None = None
         self._has_begun = False
         self._lock = threading.RLock()
@@ -104,6 +109,45 @@ class MultiformatDataProvider(StoreProvider):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _check_access(self, ctx: Any, experiment_id: str) -> None:
+        """Raises what `native` raises for the experiment.
+
+        A provider without tensors or blobs checks nothing in those methods, but each lists runs.
+        """
+        if self._own_events is None:
+            self._forward("experiment_metadata", ctx, experiment_id=experiment_id)
+            self._forward("list_runs", ctx, experiment_id=experiment_id)
+
+    def _checked(self, method: str, ctx: Any = None, *, experiment_id: str, **query: Any) -> Any:
+        self._check_access(ctx, experiment_id)
+        return getattr(super(), method)(ctx, experiment_id=experiment_id, **query)
+
+    experiment_metadata: Any = partialmethod(_checked, "experiment_metadata")
+    list_plugins: Any = partialmethod(_checked, "list_plugins")
+    list_runs: Any = partialmethod(_checked, "list_runs")
+    list_scalars: Any = partialmethod(_checked, "list_scalars")
+    read_scalars: Any = partialmethod(_checked, "read_scalars")
+    read_last_scalars: Any = partialmethod(_checked, "read_last_scalars")
+    list_tensors: Any = partialmethod(_checked, "list_tensors")
+    read_tensors: Any = partialmethod(_checked, "read_tensors")
+    list_blob_sequences: Any = partialmethod(_checked, "list_blob_sequences")
+    read_blob_sequences: Any = partialmethod(_checked, "read_blob_sequences")
+
+    def list_hyperparameters(self, ctx: Any = None, **query: Any) -> Any:
+        for experiment_id in query["experiment_ids"]:
+            self._check_access(ctx, experiment_id)
+        return super().list_hyperparameters(ctx, **query)
+
+    def read_hyperparameters(self, ctx: Any = None, **query: Any) -> Any:
+        for experiment_id in query["experiment_ids"]:
+            self._check_access(ctx, experiment_id)
+        return super().read_hyperparameters(ctx, **query)
+
+    def read_blob(self, ctx: Any = None, **query: Any) -> bytes:
+        if answers.is_our_key(query["blob_key"]):
+            self._check_access(ctx, answers.experiment_of(query["blob_key"]))
+        return super().read_blob(ctx, **query)
 
     def _snapshot(self) -> Snapshot:
         if not self._has_begun:

@@ -1,6 +1,6 @@
-"""Event files under a store's logdirs, through TensorBoard's Python loader.
+"""Finds the event files under a store's logdirs, and has our reader load them.
 
-It is slow, but unlike the Rust server it reads URLs, and a reload is over when it returns.
+Unlike the Rust server it reads URLs, and a reload is over when it returns.
 """
 
 from __future__ import annotations
@@ -8,11 +8,11 @@ from __future__ import annotations
 import logging
 import os
 import threading
-from collections.abc import Mapping
 from typing import Protocol
 
-from tensorboard.backend.event_processing import data_ingester, plugin_event_multiplexer
+from tensorboard.backend.event_processing import io_wrapper
 
+from tb_multiformat.bridge.events.folders import event_folders
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import escape_controls
 from tb_multiformat.store.store import Store
@@ -22,20 +22,10 @@ logger = logging.getLogger("tb_multiformat")
 _WAIT_FOR_LISTING_SECONDS = 0.1
 
 
-def new_multiplexer(samples: Mapping[str, int]) -> plugin_event_multiplexer.EventMultiplexer:
-    """Sized as TensorBoard's own, but for the plugins that `samples` names."""
-    return plugin_event_multiplexer.EventMultiplexer(
-        size_guidance=data_ingester.DEFAULT_SIZE_GUIDANCE,
-        tensor_size_guidance={**data_ingester.DEFAULT_TENSOR_SIZE_GUIDANCE, **samples},
-    )
-
-
 class Multiplexer(Protocol):
     """What takes the folders of event files, and reads them."""
 
     def AddRun(self, path: str, name: str) -> object: ...
-
-    def AddRunsFromDirectory(self, path: str, name: str | None) -> object: ...
 
     def Reload(self) -> object: ...
 
@@ -51,29 +41,28 @@ class PythonEvents:
     def reload(self) -> None:
         """An entry that fails costs only itself."""
         with self._lock:
+            folders: dict[str, str] = {}  # Of the entries that give one name, the last wins.
             for index, (name, location) in enumerate(self._store.entries):
                 try:
-                    self._find_runs(index, name, location)
+                    folders |= self._find_runs(index, name, location)
                 except Exception as error:  # noqa: BLE001 - file systems raise what they like
                     self._report(location, error)
             try:
+                for run, folder in folders.items():
+                    self._multiplexer.AddRun(folder, run)
                 self._multiplexer.Reload()
             except Exception as error:  # noqa: BLE001 - the next reload goes on from here
                 self._report("event files", error)
 
-    def _find_runs(self, index: int, name: str | None, location: str) -> None:
-        if not is_url(location := location.removeprefix("file://")):
-            # As `AddRunsFromDirectory` does, but that asks the disk about each file by itself.
-            for folder, _, files in os.walk(top := os.path.expanduser(location), followlinks=True):
-                if any("tfevents" in file for file in files):
-                    run = os.path.join(name or "", os.path.relpath(folder, top))
-                    self._multiplexer.AddRun(folder, run)
-            return
-        logdir = self._store.snapshot.logdirs[index]
-        if logdir.lacks_driver:  # TensorFlow may have one of its own.
-            self._multiplexer.AddRunsFromDirectory(location, name)
-        for run, folder in logdir.event_folders.items():  # This spares a second listing.
-            self._multiplexer.AddRun(folder, run)
+    def _find_runs(self, index: int, name: str | None, location: str) -> dict[str, str]:
+        """Each run's folder, by TensorBoard's name for the run."""
+        if not is_url(top := location.removeprefix("file://")):
+            folders = event_folders(top := os.path.expanduser(top))
+        elif (logdir := self._store.snapshot.logdirs[index]).lacks_driver:
+            folders = io_wrapper.GetLogdirSubdirectories(top)  # TensorFlow may have a driver.
+        else:
+            return dict(logdir.event_folders)  # This spares a second listing.
+        return {os.path.join(name or "", os.path.relpath(each, top)): each for each in folders}
 
     def _report(self, location: str, error: Exception) -> None:
         if (key := (location, type(error))) not in self._reported:

@@ -11,6 +11,7 @@ import numpy as np
 from tensorboard.data import provider
 
 from tb_multiformat.bridge.provider import best
+from tb_multiformat.bridge.provider.exact_events import ExactEvents
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.sampling import thinned
@@ -94,10 +95,12 @@ class _Answers:
 class Scalars:
     """Answers scalar requests from a snapshot and the event files together."""
 
-    def __init__(self, events: provider.DataProvider) -> None:
-        self._events = events
+    def __init__(
+        self, events: provider.DataProvider, exact: ExactEvents, *, is_foreign: bool = False
+    ) -> None:
+        self._events, self._exact, self._is_foreign = events, exact, is_foreign
         self._answers: tuple[Snapshot | None, dict[str, _Answers]] = None, {}
-        self._event_bests: dict[tuple[str, str, best.Best], tuple[str, dict[str, Any]]] = {}
+        self._foreign: dict[tuple[str, str, str], tuple[str, Series | None]] = {}
 
     def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         ours = {name: query.pick(run.listing) for name, run in self._logs(snapshot, query)}
@@ -107,7 +110,18 @@ class Scalars:
         bests = best.Asked(query.tags, snapshot)
         curves: ByRunAndTag = {}
         if bests.tags:
-            for name, by_tag in self.series(snapshot, replace(query, tags=bests.tags)).items():
+            bases = replace(query, tags=bests.tags)
+            natives = bases.ask(self._events.read_last_scalars)
+            logs = {
+                name: {
+                    t: s
+                    for t, s in bases.pick(run.series).items()
+                    if t not in natives.get(name, ())
+                }
+                for name, run in self._logs(snapshot, query)
+            }
+            whole = _overlaid(logs, self._whole_events(snapshot, query, bests, natives))
+            for name, by_tag in whole.items():
                 made = (b.curves(by_tag[b.tag]) for b in bests.of(name) if b.tag in by_tag)
                 curves[name] = query.pick({tag: s for each in made for tag, s in each.items()})
         ours = {
@@ -132,34 +146,51 @@ class Scalars:
         for name, run in self._logs(snapshot, query):
             lasts = found[name] = {}
             for each in bests.of(name):
-                if each.tag in run.series:
+                if each.tag in run.series and each.tag not in natives.get(name, ()):
                     lasts |= run.best(each)
-        found = _overlaid(found, self._bests_of_events(query, bests, natives))
+        for name, by_tag in self._whole_events(snapshot, query, bests, natives).items():
+            lasts = found.setdefault(name, {})
+            for each in bests.of(name):
+                if each.tag in by_tag:
+                    lasts |= _best_data(each, by_tag[each.tag], natives[name][each.tag])
         found = _overlaid(found, {name: run.lasts for name, run in self._logs(snapshot, query)})
         merged = _overlaid(found, natives)
         return {name: picked for name, lasts in merged.items() if (picked := query.pick(lasts))}
 
-    def _bests_of_events(self, query: Query, bests: best.Asked, lasts: ByRunAndTag) -> ByRunAndTag:
-        """A series is fetched again only when its last point has moved."""
-        known, experiment = self._event_bests, query.experiment_id
-        present = {
-            (experiment, name, each): repr(by_tag[each.tag])
+    def _whole_events(
+        self, snapshot: Snapshot, query: Query, bests: best.Asked, lasts: ByRunAndTag
+    ) -> ByRunAndTag:
+        """The event files' series behind the best columns, less those that are still being read."""
+        wanted = {
+            name: {each.tag: by_tag[each.tag] for each in bests.of(name) if each.tag in by_tag}
             for name, by_tag in lasts.items()
-            for each in bests.of(name)
-            if each.tag in by_tag
         }
-        moved = [key for key, last in present.items() if known.get(key, ("",))[0] != last]
+        found = self._exact.series(snapshot, wanted)
+        if self._is_foreign:
+            elsewhere = {
+                (name, tag): repr(lasts[name][tag])
+                for name, by_tag in found.items()
+                for tag, series in by_tag.items()
+                if not _has_point(series, lasts[name][tag])
+            }
+            for (name, tag), series in self._foreign_series(query, elsewhere).items():
+                found[name][tag] = series
+        return {name: {t: s for t, s in by_tag.items() if s} for name, by_tag in found.items()}
+
+    def _foreign_series(
+        self, query: Query, lasts: Mapping[tuple[str, str], str]
+    ) -> dict[tuple[str, str], Series | None]:
+        """All that the provider holds of each series, fetched when its last point has moved."""
+        known, experiment = self._foreign, query.experiment_id
+        moved = [
+            key for key, last in lasts.items() if known.get((experiment, *key), ("",))[0] != last
+        ]
         if moved:
-            runs, tags = {key[1] for key in moved}, frozenset(key[2].tag for key in moved)
+            runs, tags = map(frozenset, zip(*moved, strict=True))
             fetched = event_series(self._events, replace(query, runs=runs, tags=tags))
-            for key in moved:
-                _, name, each = key
-                series, last = fetched.get(name, {}).get(each.tag), lasts[name][each.tag]
-                known[key] = present[key], _best_data(each, series, last) if series else {}
-        found: ByRunAndTag = {}
-        for key in present:
-            found.setdefault(key[1], {}).update(known[key][1])
-        return found
+            for name, tag in moved:
+                known[experiment, name, tag] = lasts[name, tag], fetched.get(name, {}).get(tag)
+        return {(name, tag): known[experiment, name, tag][1] for name, tag in lasts}
 
     def _logs(self, snapshot: Snapshot, query: Query) -> Iterator[tuple[str, _Answers]]:
         answered, answers = self._answers
@@ -188,6 +219,12 @@ def _overlaid(under: ByRunAndTag, over: ByRunAndTag) -> ByRunAndTag:
         if by_tag:
             merged[name] = merged[name] | by_tag if name in merged else by_tag
     return merged
+
+
+def _has_point(series: Series | None, point: Any) -> bool:
+    if series is None:
+        return False
+    return bool(((series.steps == point.step) & (series.times == point.wall_time)).any())
 
 
 def _latest(times: Any) -> float:

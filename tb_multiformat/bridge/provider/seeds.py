@@ -133,11 +133,17 @@ def without_survivors(groups: Sequence[Seeds], lasts: ByRunAndTag, cells: ByRunA
     """Takes a metric out of the `cells` of all a group's seeds if one of them has no number for it.
 
     TensorBoard would average the rest, and a setting that diverges half the time could win.
+    A best value goes only if a seed has none, as while its event files are being read.
     """
     for seeds in groups:
-        for path, tag in seeds.lost:
-            names, columns = seeds.runs[path], [tag]
-            if any(tag in lasts[n] and best.VALUE + tag not in cells.get(n, ()) for n in names):
-                columns += [best.VALUE + tag, best.STEP + tag]
+        for path, names in seeds.runs.items():
+            columns = {tag for at, tag in seeds.lost if at == path}
+            columns.update(
+                prefix + tag
+                for name in names
+                for tag in lasts[name]
+                for prefix in (best.VALUE, best.STEP)
+                if prefix + tag not in cells.get(name, ())
+            )
             for name in cells.keys() & names:
                 cells[name] = {key: cell for key, cell in cells[name].items() if key not in columns}

@@ -14,6 +14,7 @@ from tensorboard.data import provider
 
 from tb_multiformat.bridge.media.provider import EventsAndMedia
 from tb_multiformat.bridge.provider import custom_scalars, run_names, seeds, sessions
+from tb_multiformat.bridge.provider.exact_events import ExactEvents
 from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_table
 from tb_multiformat.bridge.provider.mean_runs import MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
@@ -40,11 +41,16 @@ class _KeptTable(NamedTuple):
 class StoreProvider(EventsAndMedia):
     """Until the store has a run, or its settings ask for groups, it answers as `native` does."""
 
-    def __init__(self, store: Store, native: provider.DataProvider) -> None:
+    def __init__(
+        self, store: Store, native: provider.DataProvider, *, is_foreign: bool = False
+    ) -> None:
+        """`is_foreign` says that the runs of `native` need not be the logdirs' event files."""
         super().__init__(native, self._snapshot)
         self._store = store
         self._events = EventsAndMedia(native, self._snapshot)
-        self._scalars = Scalars(self._events)
+        self._scalars = Scalars(
+            self._events, ExactEvents(store.entries, run_names.event_names), is_foreign=is_foreign
+        )
         self._means = MeanRuns(self._events, self._scalars)
         self._layout = custom_scalars.Layout(self._scalars, self._means)
         self._tables: dict[bool, _KeptTable] = {}

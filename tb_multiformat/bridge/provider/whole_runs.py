@@ -11,7 +11,7 @@ from tb_multiformat.bridge.provider.data_provider import Logdirs, as_entries
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.renaming import RenamingProvider
 from tb_multiformat.bridge.provider.run_names import event_names
-from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.bridge.provider.scalars import Query, event_series
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
 from tb_multiformat.store.options import StoreOptions
@@ -41,12 +41,13 @@ def read_whole_runs(
     snapshot, found = store.snapshot, WholeEvents()
     PythonEvents(store, found).reload()
     events = RenamingProvider(found, lambda: event_names(snapshot))
-    series = Scalars(events).series(snapshot, Query(None, ""))
+    series = event_series(events, Query(None, ""))
     native = sessions.hparam_tags_of(events, None, "")
     rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
     runs = {}
-    for name in sorted({*snapshot.runs, *series, *rows}):
-        run = replace(snapshot.runs.get(name) or Run(name), series=series.get(name, {}))
+    for name in sorted({*snapshot.runs, *filter(series.get, series), *rows}):
+        run = snapshot.runs.get(name) or Run(name)
+        run = replace(run, series={**run.series, **series.get(name, {})})
         if row := rows.get(name):
             run = replace(
                 run,

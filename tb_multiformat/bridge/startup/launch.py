@@ -13,6 +13,7 @@ from tensorboard.compat import tf
 from tensorboard.data import provider
 
 from tb_multiformat.bridge import internals
+from tb_multiformat.bridge.events.multiplexer import FastMultiplexer
 from tb_multiformat.bridge.hparams_page.routes import wrap_routes
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.rust_events import start_rust_events
@@ -119,8 +120,9 @@ class Launch:
         return getattr(self.flags, "reload_task", "") == "blocking"
 
     def _start_rust_events(self) -> provider.DataProvider | None:
+        """Only on request, because the Rust server drops points that a spec otherwise shows."""
         flags = self.flags
-        wants_python = flags.load_fast == "false" or flags.detect_file_replacement or self._blocks
+        wants_python = flags.load_fast != "true" or flags.detect_file_replacement or self._blocks
         if wants_python or not flags.logdir_spec:
             return None
         return start_rust_events(
@@ -133,7 +135,7 @@ class Launch:
         )
 
     def _start_python_events(self, multiplexer: Any) -> None:
-        events = PythonEvents(self._store, multiplexer)
+        events = PythonEvents(self._store, FastMultiplexer(multiplexer))
         if self._blocks:
             events.reload()
         else:
