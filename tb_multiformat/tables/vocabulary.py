@@ -108,6 +108,12 @@ NOT_A_SCORE = _words("std var variance weight scale coef count time runtime best
 
 _DIGEST = re.compile(r"[0-9a-f]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
 """It may spell `f1` or `acc` by chance."""
+_NEGATED = re.compile(
+    r"(?i)(?<![a-z])neg(?:ative|ated)?[_ -]?(?:log[_ -]?loss|brier|r?msl?e|map?e|negative_like"
+    r"|(?:(?:root|mean|median|max|squared?|abs(?:olute)?|percentage|log|poisson|gamma)[_ -]?)+"
+    r"(?:error|deviance))"
+)
+"""An error with its sign turned, as scikit-learn scores. `neg_sample_loss` is an ordinary loss."""
 _COUNTER_SPELLINGS = {name.replace("_", ""): name for name in COUNTERS if name != "_step"}
 
 
@@ -207,6 +213,8 @@ def direction_of(name: str) -> Literal["min", "max"] | None:
     words = words_of(name)
     if words & NOT_A_SCORE:
         return None
+    if _NEGATED.search(name):
+        return "max"
     if words & LOWER_IS_BETTER:  # A dice loss and a top-1 error both fall.
         return "min"
     return "max" if words & HIGHER_IS_BETTER else None
