@@ -31,6 +31,11 @@ class Array(abc.ABC):
         """Whether a writer may be extending it in place."""
         return False
 
+    @property
+    def unwritten_value(self) -> float | None:
+        """What its unwritten rows read as, where the file itself marks them."""
+        return None
+
     @abc.abstractmethod
     def read(self, rows: int | None = None) -> NDArray[Any]:
         """The first `rows` along the first axis, or all."""

@@ -15,16 +15,19 @@ from tb_multiformat.model.run import ancestors, join
 from tb_multiformat.model.series import Floats
 from tb_multiformat.model.table import INDEX, Table
 from tb_multiformat.model.tree import Array, Frame
+from tb_multiformat.model.unwritten import without_unwritten_rows
 from tb_multiformat.tables import records
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.vocabulary import (
     ID_COLUMNS,
+    SCHEDULED_WORDS,
     TIMESTAMPS,
     TRIAL_COLUMNS,
     counter_of,
     has_role,
     is_metric,
     plain,
+    words_of,
 )
 
 _OWN_COUNTER = re.compile(r"(?i)\w+_(?:step|iter|iteration|epoch)s?")
@@ -59,7 +62,7 @@ def tables_of(sequences: Mapping[str, list[Any] | Array | Frame], rows: int | No
         tables = [replace(tables[0], prefix="")]  # Such formats make the writer name it.
     tables += _aligned_tables(_level_with_counters(columns, arrays))
     if arrays:
-        tables = [*map(_without_unwritten_rows, tables)]
+        tables = [without_unwritten_rows(table, arrays, _is_planned) for table in tables]
     return [*tables, Table({}, 0, notices=skipped)] if skipped else tables
 
 
@@ -201,13 +204,5 @@ def _level_with_counters(
     return levelled
 
 
-def _without_unwritten_rows(table: Table) -> Table:
-    """An array made at its final size reads as zeros from where its writer has got to."""
-    numeric = [column.numbers for column in table.columns.values() if column.codes is None]
-    if len(numeric) < 2 or table.rows < 2 or any(numbers[-1] for numbers in numeric):
-        return table
-    written = np.flatnonzero(np.logical_or.reduce([numbers != 0 for numbers in numeric]))
-    kept = table.take(slice(written[-1] + 1 if len(written) else 0))
-    cause = "took the rows of zeros at the end for space that is not written yet"
-    notice = Notice(cause, level="guessed", kind="unwritten-rows")
-    return replace(kept, notices=[*table.notices, notice])
+def _is_planned(name: str) -> bool:
+    return counter_of(name) is not None or not SCHEDULED_WORDS.isdisjoint(words_of(name))

@@ -44,6 +44,22 @@ class Dataset(Array):
     def can_grow(self) -> bool:
         return bool(self._handle.get_space().get_simple_extent_dims(True) != self.shape)
 
+    @property
+    def unwritten_value(self) -> float | None:
+        """A fill value other than 0 is a mark, and so is an end that has no storage yet."""
+        if not self.is_numeric or len(self.shape) != 1:
+            return None
+        storage, fill = self._handle.get_create_plist(), np.zeros(1)
+        if storage.fill_value_defined() == h5d.FILL_VALUE_USER_DEFINED:
+            storage.get_fill_value(fill)
+        if storage.get_layout() == h5d.CHUNKED:
+            [rows] = storage.get_chunk()
+            last = self._handle.get_chunk_info_by_coord(((self.shape[0] - 1) // rows * rows,))
+            is_stored = last.byte_offset is not None
+        else:
+            is_stored = self._handle.get_storage_size() > 0
+        return fill.item() if fill.item() or not is_stored else None
+
     def attributes(self) -> dict[str, Any]:
         return _attributes(self._handle, h5py.Dataset)
 
