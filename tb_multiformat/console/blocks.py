@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,9 @@ class ConsoleDialect:
     headers: dict[int, tuple[str, ...]]
     """The latest header of each width."""
     step_name: str | None = None
-    day_first: bool = False
+    day_first: bool | None = None
+    dates: frozenset[tuple[float, ...]] | None = None
+    """Those that may settle `day_first`. None where the settings have."""
 
 
 class _Values(NamedTuple):
@@ -48,8 +50,9 @@ class _Values(NamedTuple):
 
 def decode_block(block: bytes, dialect: ConsoleDialect) -> tuple[list[Table], ConsoleDialect]:
     decoder = _Decoder(Lines(visible(block)), dialect)
-    after = ConsoleDialect(decoder.progress, decoder.headers, dialect.step_name, dialect.day_first)
-    return decoder.tables(), after
+    tables = decoder.tables()
+    dates = None if dialect.dates is None else dialect.dates | decoder.dates
+    return tables, replace(dialect, progress=decoder.progress, headers=decoder.headers, dates=dates)
 
 
 def are_times(values: Floats) -> Mask:
@@ -63,6 +66,7 @@ class _Decoder:
     def __init__(self, lines: Lines, dialect: ConsoleDialect) -> None:
         self.progress, self.headers = dialect.progress.copy(), dict(dialect.headers)
         self._lines, self._dialect = lines, dialect
+        self.dates: set[tuple[float, ...]] = set()
         self._meanings: dict[Meaning, int] = {}
         self._values: list[_Values] = []
         # One cell for each line.
@@ -133,6 +137,7 @@ class _Decoder:
             parts = {name: np.minimum(numbers[span], 1e9) for name, span in clock.items()}
             if "fraction" in parts:
                 parts["fraction"] *= 0.1 ** self._lines.widths(rows, clock["fraction"].first)
+            self.dates |= prefixes.dates_with_year_last(parts)
             day_first = self._dialect.day_first
             self._times[rows] = prefixes.wall_times(parts, shape.clock, day_first=day_first)
         if shape.values:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
 
-from tb_multiformat.console import headers, naming, shapes, words
+from tb_multiformat.console import headers, naming, prefixes, shapes, words
 from tb_multiformat.console.blocks import STEP, ConsoleDialect, decode_block
 from tb_multiformat.console.places import DIGITS
 from tb_multiformat.console.progress import Progress
@@ -77,8 +77,14 @@ class Console(InterleavedFormat[ConsoleDialect]):
             )
 
     def sniff(self, head: bytes, options: ReadOptions) -> tuple[ConsoleDialect, int]:
-        day_first = (options.date_format or "").startswith("%d")
-        return ConsoleDialect(Progress(), {}, options.step, day_first), 0
+        if options.date_format:
+            day_first = options.date_format.startswith("%d")
+            return ConsoleDialect(Progress(), {}, options.step, day_first), 0
+        return ConsoleDialect(Progress(), {}, options.step, dates=frozenset()), 0
+
+    def revised(self, first: ConsoleDialect, last: ConsoleDialect) -> ConsoleDialect | None:
+        day_first = prefixes.has_day_first(last.dates) if last.dates else first.day_first
+        return None if day_first == first.day_first else replace(first, day_first=day_first)
 
     def end_of_rows(self, data: bytes) -> int:
         """A `\\r` ends no line: what follows is drawn over it."""

@@ -80,7 +80,7 @@ def message_of(line: str) -> str:
     return re.sub(r"^[\]):]{0,3}(?: {0,9}[-|:>]{1,3}(?: [\w.]{1,40} -)?)? ?", "", line[end:])
 
 
-def wall_times(parts: dict[str, Floats], clock: Clock, *, day_first: bool) -> Floats:
+def wall_times(parts: dict[str, Floats], clock: Clock, *, day_first: bool | None) -> Floats:
     """`fraction` is in seconds already. A time without a zone is local."""
     words = dict(clock.words)
     year, month, day = _date(parts, words, day_first=day_first)
@@ -103,14 +103,34 @@ def wall_times(parts: dict[str, Floats], clock: Clock, *, day_first: bool) -> Fl
     return np.asarray(np.array(local)[places] + seconds)
 
 
+def dates_with_year_last(parts: dict[str, Floats]) -> set[tuple[float, ...]]:
+    if "a" not in parts or not (year_last := parts["c"] > 31).any():
+        return set()
+    dates = np.column_stack([parts[name][year_last] for name in "abc"])
+    return set(map(tuple, dates[np.diff(dates, axis=0, prepend=-1).any(axis=1)].tolist()))
+
+
+def has_day_first(dates: frozenset[tuple[float, ...]]) -> bool | None:
+    """The order in which they are all dates, or else lie closer together. None if both do."""
+
+    def misfit(day: int, month: int) -> tuple[int, float]:
+        days = [(date[2] * 12 + date[month]) * 31 + date[day] for date in dates]
+        return sum(date[month] > 12 for date in dates), max(days) - min(days)
+
+    if not any(max(date[:2]) <= 12 for date in dates) or misfit(0, 1) == misfit(1, 0):
+        return None
+    return misfit(0, 1) < misfit(1, 0)
+
+
 def _date(
-    parts: dict[str, Floats], words: dict[str, str], *, day_first: bool
+    parts: dict[str, Floats], words: dict[str, str], *, day_first: bool | None
 ) -> tuple[Floats, Floats, Floats]:
     ones = np.ones_like(parts["hour"])
     if "a" in parts:
         a, b, c = parts["a"], parts["b"], parts["c"]
         year_last = c > 31
-        swapped = year_last & (a <= 12) & ((b > 12) | (words["mark"] == "/" and not day_first))
+        month_first = words["mark"] == "/" if day_first is None else not day_first
+        swapped = year_last & (a <= 12) & ((b > 12) | month_first)
         year = np.where(year_last, c, np.where(a < 100, a + 2000, a))
         return year, np.where(swapped, a, b), np.where(swapped, b, np.where(year_last, a, c))
     if "month_day" in parts:

@@ -40,6 +40,10 @@ class LineFormat(Format, Generic[Dialect]):
         """Whether a line that no newline ends yet counts. `quiet`: the file has stood still."""
         return quiet
 
+    def revised(self, first: Dialect, last: Dialect) -> Dialect | None:
+        """The dialect to start again with, if later lines show that earlier ones were misread."""
+        return None
+
     def end_of_rows(self, data: bytes) -> int:
         """How many bytes of `data` are finished rows."""
         return end_of_lines(data)

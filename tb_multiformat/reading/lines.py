@@ -69,6 +69,8 @@ def read_lines(
     else:
         tail = _start(form, request, file)
     tail, rest = _read_on(form, request, file, tail)
+    if (dialect := form.revised(tail.first_row.dialect, tail.end.dialect)) is not None:
+        tail, rest = _read_on(form, request, file, _start(form, request, file, dialect))
     reader, end = tail.reader, tail.end
     if request.has_changed():
         request = replace(request, quiet=False)
@@ -126,11 +128,13 @@ def _length_of_last_number(line: bytes) -> int:
     return 1 + len(number[1] or b"")
 
 
-def _start(form: LineFormat[Any], request: ReadRequest, file: BinaryIO) -> Tail:
+def _start(
+    form: LineFormat[Any], request: ReadRequest, file: BinaryIO, revised: Any = None
+) -> Tail:
     file.seek(0)
     head = _head(file, quiet=request.quiet)
     dialect, offset = form.sniff(head, request.options)
-    first_row = _Position(offset, 1 + count_lines(head[:offset]), dialect)
+    first_row = _Position(offset, 1 + count_lines(head[:offset]), revised or dialect)
     block_bytes = BLOCK_BYTES
     if request.stamp.size > FIRST_BLOCK_BYTES:
         row_bytes = (len(head) - offset) // max(count_lines(head[offset:]), 1)
