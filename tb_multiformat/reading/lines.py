@@ -7,7 +7,6 @@ block of it.
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
@@ -16,6 +15,7 @@ from tb_multiformat.files.rewrites import RewrittenError
 from tb_multiformat.formats.base import HEAD_BYTES
 from tb_multiformat.formats.interleaved import InterleavedFormat
 from tb_multiformat.formats.lines import Blocks, LineFormat, count_lines, end_of_lines
+from tb_multiformat.formats.torn import is_torn
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.table import Table
@@ -36,8 +36,8 @@ ROWS_A_BLOCK = 1000
 _LARGEST_BLOCK_BYTES = 48 << 20
 _LARGEST_INTERLEAVED_BYTES = 2 << 20
 """Finding the numbers in free text takes many times a block's size in memory."""
-_BYTES_ABOVE, _LINES_ABOVE, _FEWEST_LINES_ABOVE = 8192, 8, 3
-_LAST_NUMBER = re.compile(rb"\d(\.\d*(?:[eE][+-]?\d*)?)?$")
+_BYTES_ABOVE = 32 << 10
+_IN_A_NUMBER = b"0123456789.,eE+-"
 
 
 @dataclass(frozen=True)
@@ -63,21 +63,15 @@ class Tail:
 def read_lines(
     form: LineFormat[Any], request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
 ) -> ParsedFile:
-    tail: Tail | None = previous.tail if previous else None
-    if tail and tail.checksums.hold(file):
-        tail = replace(tail, reader=tail.reader.copy())
-    else:
-        tail = _start(form, request, file)
-    tail, rest = _read_on(form, request, file, tail)
-    if (dialect := form.revised(tail.first_row.dialect, tail.end.dialect)) is not None:
-        tail, rest = _read_on(form, request, file, _start(form, request, file, dialect))
+    tail, rest = _read_finished_rows(form, request, file, previous.tail if previous else None)
     reader, end = tail.reader, tail.end
     if request.has_changed():
         request = replace(request, quiet=False)
     is_open = bool(rest.strip())
     last_rows: list[Table] = []
     shown = end
-    if is_open and form.is_whole(rest, end.dialect, quiet=request.quiet):
+    is_whole = is_open and form.is_whole(rest, end.dialect, quiet=request.quiet)
+    if is_whole and not (rest[-1:] in _IN_A_NUMBER and is_torn(rest, _lines_above(file, tail))):
         last_rows, shown = _decode(form, rest + b"\n", end)
         reader = reader.copy()  # The line is shown, but read again when it has its newline.
         for table in last_rows:
@@ -99,33 +93,29 @@ def read_lines(
             rest[:100].decode("utf-8", "replace"),
         )
         parsed.notices.append(Notice(cause, line=end.line, example=example, kind="unfinished-line"))
-    elif last_rows and not rest.endswith(b"\r") and _looks_cut_short(file, end.offset, rest):
-        cause = "the last line has no newline, and its last number looks cut short"
-        example = rest[-40:].decode("utf-8", "replace")
-        notice = Notice(cause, level="guessed", line=end.line, example=example, kind="cut-number")
-        parsed.notices.append(notice)
     if can_follow:
         parsed = replace(parsed, tail=tail if last_rows else replace(tail, reader=reader))
     return replace(parsed, has_open_line=True) if is_open else parsed
 
 
-def _looks_cut_short(file: BinaryIO, offset: int, last_line: bytes) -> bool:
-    """Whether it ends in fewer digits than the lines above it lead one to expect."""
-    file.seek(start := max(offset - _BYTES_ABOVE, 0))
-    above = file.read(offset - start).splitlines()[1:][-_LINES_ABOVE:]
-    *usual, last = [_length_of_last_number(line) for line in (*above, last_line)]
-    if len(usual := [length for length in usual if length]) < _FEWEST_LINES_ABOVE or not last:
-        return False
-    if min(usual) == max(usual):
-        return last < min(usual)
-    return last + 1 < min(usual) and 2 * last <= max(usual)  # Rounding drops final zeros too.
+def _read_finished_rows(
+    form: LineFormat[Any], request: ReadRequest, file: BinaryIO, tail: Tail | None
+) -> tuple[Tail, bytes]:
+    """From `tail` on if that still holds. Also returns what follows the rows."""
+    if tail and tail.checksums.hold(file):
+        tail = replace(tail, reader=tail.reader.copy())
+    else:
+        tail = _start(form, request, file)
+    tail, rest = _read_on(form, request, file, tail)
+    if (dialect := form.revised(tail.first_row.dialect, tail.end.dialect)) is None:
+        return tail, rest
+    return _read_on(form, request, file, _start(form, request, file, dialect))
 
 
-def _length_of_last_number(line: bytes) -> int:
-    """From the digit before its decimal point on. 0 if the line ends in no number."""
-    if not (number := _LAST_NUMBER.search(line[-40:].rstrip())):
-        return 0
-    return 1 + len(number[1] or b"")
+def _lines_above(file: BinaryIO, tail: Tail) -> list[bytes]:
+    """The last few finished rows."""
+    file.seek(start := max(tail.end.offset - _BYTES_ABOVE, tail.first_row.offset))
+    return file.read(tail.end.offset - start).splitlines()[start > tail.first_row.offset :]
 
 
 def _start(

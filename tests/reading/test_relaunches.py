@@ -85,10 +85,17 @@ def test_rows_that_outgrow_their_header_can_be_named(logs, first_row):
         (["0.913276543", "0.84176543219", "0.7654321"], False),
         (["0.91325", "0.8417", "0.7"], True),
         (["900", "800", "70"], False),
+        (["900", "800", "7"], True),
+        (["0.91", "0.84", "0.7"], False),
+        (["0.91", "0.84", "0."], True),
+        (["0.9132", "0.9917", "1.0"], False),
+        (["2.5e-05", "1.5e-05", "1.2e-0"], True),
+        (["2.5e-05", "1.5e-05", "1.2"], True),
+        (["2.5e-05", "1.5e-05", "1e-05"], False),
     ],
 )
-def test_a_last_number_that_looks_cut_short(logs, cells, is_cut):
+def test_a_last_number_that_was_cut_short_is_no_point(logs, cells, is_cut):
     text = csv_text({"step": [1, 2, 3, 4], "loss": [cells[0], *cells]}).rstrip()
     found = read(write(logs, {"log.csv": text}))
-    assert steps_by_run(found) == {".": [1, 2, 3, 4]}
-    assert kinds(found) == ["cut-number"] * is_cut
+    assert steps_by_run(found) == {".": [1, 2, 3, 4][: 4 - is_cut]}
+    assert kinds(found) == ["unfinished-line"] * is_cut
