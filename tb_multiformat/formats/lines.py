@@ -65,6 +65,10 @@ class TwoSpeedFormat(LineFormat[Dialect]):
     def decode_carefully(self, block: bytes, dialect: Dialect, line: int) -> tuple[Table, Dialect]:
         """Decodes line by line, with a notice for each bad one."""
 
+    def after_regular(self, block: bytes, dialect: Dialect) -> Dialect:
+        """The dialect after a block that `decode_regular` took."""
+        return dialect
+
     def suits_fast_parser(self, block: bytes, dialect: Dialect) -> bool:
         """False spares looking for regular stretches in a block that will have none."""
         return True
@@ -83,6 +87,8 @@ class TwoSpeedFormat(LineFormat[Dialect]):
                     pending += [part[cut:], part[:cut]]
                     continue
                 table, dialect = self.decode_carefully(part, dialect, line)
+            else:
+                dialect = self.after_regular(part, dialect)
             tables.append(table)
             line += lines
         return join_tables(tables), dialect

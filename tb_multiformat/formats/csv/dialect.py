@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,18 @@ class CsvDialect:
     """Where each line is a whole curve, how many have been read."""
     may_be_decimals: bool = False
     """Its lines, such as `1,5`, could as well be single numbers with a decimal comma."""
+    ends: tuple[str | list[str], ...] = field(default=(), compare=False)
+    """The first row and the latest, as lines or cells, to compare a wider row with."""
+    wide_row: tuple[int, list[str]] | None = None
+    """The latest row and its line, if it outgrew the header."""
+    widenings: Mapping[int, list[str]] = field(default_factory=dict)
+    """The header from each line on at which the job added columns."""
+    narrower: Mapping[int, list[str]] = field(default_factory=dict)
+    """The headers before those, by their width."""
+
+    def after(self, first: str | list[str], last: str | list[str]) -> CsvDialect:
+        """The dialect after rows that fit, from `first` to `last`."""
+        return replace(self, ends=(self.ends[0] if self.ends else first, last))
 
     @cached_property
     def column_names(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -12,6 +13,7 @@ import numpy as np
 
 from tb_multiformat.formats import number_grid, text
 from tb_multiformat.formats.arrow import pyarrow, to_column
+from tb_multiformat.formats.csv import added_columns
 from tb_multiformat.formats.csv.dialect import CsvDialect
 from tb_multiformat.formats.csv.header import find_dialect, is_mostly_rows
 from tb_multiformat.formats.csv.headerless import curves_of_lines
@@ -42,6 +44,7 @@ from tb_multiformat.model.table import Table, join_tables
 
 _MARKS = ("\ufeff".encode(), "\ufffd".encode())
 _OTHER_SPACES = [bytes([space]) for space in b"\t\v\f\x1c\x1d\x1e\x1f"]
+_LINE = re.compile(rb"[^\r\n]+")
 _CHUNK_BYTES_A_COLUMN = 10_000
 _LINES_IN_A_CELL = 50
 _ROWS_OF_EVIDENCE = 50
@@ -109,6 +112,21 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
             table = replace(table, hparams=flatten_hparams(dialect.metadata), known_log=True)
         return table, dialect
 
+    def revised(self, first: CsvDialect, last: CsvDialect) -> CsvDialect | None:
+        is_same = first.widenings == last.widenings
+        return None if is_same else replace(first, widenings=last.widenings)
+
+    def after_regular(self, block: bytes, dialect: CsvDialect) -> CsvDialect:
+        if not (first := _LINE.search(block)):
+            return dialect
+        end = len(block)
+        while block[end - 1] in b"\r\n":
+            end -= 1
+        start = block.rfind(b"\n", 0, end) + 1
+        last = block[max(start, block.rfind(b"\r", start, end) + 1) : end]
+        dialect = replace(dialect, wide_row=None) if dialect.wide_row else dialect
+        return dialect.after(first[0].decode("utf-8", "replace"), last.decode("utf-8", "replace"))
+
     def suits_fast_parser(self, block: bytes, dialect: CsvDialect) -> bool:
         return dialect.delimiter not in (MIXED, LOOSE)
 
@@ -144,18 +162,32 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
                 continue
             if dialect.has_header and (header := _repeated_header(cells, dialect.header)):
                 tables.append(_table_of_rows(rows, dialect))
-                rows, dialect = {}, replace(dialect, header=header, text_columns=[])
-            elif cells[0].lstrip().startswith("#"):
+                rows = {}
+                dialect = replace(dialect, header=header, text_columns=[], wide_row=None, ends=())
                 continue
-            elif problem := _problem(cells, dialect):
+            if cells[0].lstrip().startswith("#"):
+                continue
+            if dialect.wide_row or len(cells) != len(dialect.header):
+                before = dialect = _after(rows, dialect)
+                dialect, said = added_columns.for_row(dialect, number, cells)
+                notices += said
+                if dialect.header is not before.header:
+                    tables.append(_table_of_rows(rows, before))
+                    rows = {}
+            if problem := _problem(cells, dialect):
                 notices.append(replace(problem, line=number, example=dialect.delimiter.join(cells)))
             else:
                 width = len(dialect.header)
                 rows[number] = cells[:width] + [""] * (width - len(cells))
         tables.append(_table_of_rows(rows, dialect))
+        dialect = _after(rows, dialect)
         irregular = irregular_columns([*rows.values()][:_ROWS_OF_EVIDENCE], dialect.decimal)
         dialect = replace(dialect, text_columns=sorted({*dialect.text_columns, *irregular}))
         return replace(join_tables(tables), notices=notices), dialect
+
+
+def _after(rows: dict[int, list[str]], dialect: CsvDialect) -> CsvDialect:
+    return dialect.after(rows[next(iter(rows))], rows[next(reversed(rows))]) if rows else dialect
 
 
 def _has_odd_characters(block: bytes, dialect: CsvDialect) -> bool:
