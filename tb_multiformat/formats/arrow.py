@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.model.column import Column, join_columns
+from tb_multiformat.model.local_time import from_local
 from tb_multiformat.model.notice import UnreadableError
 from tb_multiformat.model.series import Mask
 
@@ -59,7 +60,9 @@ def _convert(array: Any, from_cells: Callable[[list[Any]], Column]) -> Column:
     types = pyarrow().types
     if types.is_timestamp(kind) or types.is_duration(kind):
         ticks = _numbers(array, "int64")
-        return replace(ticks, values=ticks.values / _PER_SECOND[kind.unit])
+        seconds = ticks.values / _PER_SECOND[kind.unit]
+        is_local = types.is_timestamp(kind) and kind.tz is None
+        return replace(ticks, values=from_local(seconds) if is_local else seconds)
     if types.is_dictionary(kind):
         places = _convert(array.indices, from_cells)
         words = from_cells(array.dictionary.to_pylist()).take(places.values.astype(np.int64))

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.pickle.format import pickled_trees
 from tb_multiformat.model import limits
+from tb_multiformat.model.local_time import as_seconds
 from tb_multiformat.model.notice import NotALogError, UnreadableError
 from tb_multiformat.model.tree import PIECE_VALUES, Array, Tree
 
@@ -126,6 +127,6 @@ class _StoredArray(Array):
         limits.DATASET_VALUES.enforce(math.prod(shape) * max(self.dtype.itemsize // 8, 1))
         cells = np.frombuffer(self.data(math.prod(shape) * self.dtype.itemsize), self.dtype)
         cells = cells.reshape(shape, order="F" if self._is_fortran else "C")
-        if self.dtype.kind in "mM":  # As seconds, since 1970 for a date.
-            cells = (cells - np.zeros((), self.dtype)) / np.timedelta64(1, "s")
+        if self.dtype.kind in "mM":
+            cells = as_seconds(cells)
         return cells[:rows] if shape else cells

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tb_multiformat.model.cells import read_cell, spell
 from tb_multiformat.model.histogram import Histogram
+from tb_multiformat.model.local_time import as_seconds
 from tb_multiformat.model.run import printable
 from tb_multiformat.model.series import Floats, Ints, Mask
 
@@ -49,6 +50,8 @@ class Column:
         if isinstance(cells, np.ndarray):
             if cells.dtype.kind in "fiu":
                 return cls(len(cells), cells.astype(np.float64, copy=False))
+            if cells.dtype.kind in "mM":
+                return cls.of_numbers(as_seconds(cells), ~np.isnat(cells))
             cells = cells.tolist()
         if set(map(type, cells)) <= {float}:
             return cls(len(cells), np.array(cells, np.float64))

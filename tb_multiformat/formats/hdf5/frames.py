@@ -5,12 +5,14 @@ from __future__ import annotations
 import pickletools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tb_multiformat.model.column import Column
+from tb_multiformat.model.local_time import from_local
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import join
 from tb_multiformat.model.table import INDEX, Table
@@ -56,10 +58,13 @@ def _pickled_names(value: Any) -> list[str]:
     return [str(arg) for op, arg, _ in pickletools.genops(bytes(value)) if op.name in literals]
 
 
-def _column(cells: NDArray[Any], kind: str) -> Column:
+def _column(cells: NDArray[Any], kind: str, *, has_zone: bool = False) -> Column:
     if kind.startswith(("datetime64", "timedelta64")):
         unit = kind.partition("[")[2].partition(",")[0].rstrip("]")
-        return Column.of_numbers(cells / _PER_SECOND.get(unit, 1e9), cells > np.iinfo(np.int64).min)
+        seconds = cells / _PER_SECOND.get(unit, 1e9)
+        is_local = kind.startswith("datetime64") and "," not in kind and not has_zone
+        is_filled = cells > np.iinfo(np.int64).min
+        return Column.of_numbers(from_local(seconds) if is_local else seconds, is_filled)
     if kind.startswith("bool"):
         return Column.of(cells.astype(bool))
     column = Column.of(cells)
@@ -76,8 +81,8 @@ def _index(tree: Hdf5Tree, group: str, axis: str, rows: int | None) -> Iterator[
         if levels:
             codes = tree.datasets[join(group, stored.replace("_level", "_label"))]
             cells = cells[codes.read(rows).astype(np.int64)]
-        name = _text(about.get("name", "N."))
-        yield INDEX if name == "N." else name, _column(cells, _text(about.get("kind", "")))
+        name, kind = _text(about.get("name", "N.")), _text(about.get("kind", ""))
+        yield INDEX if name == "N." else name, _column(cells, kind, has_zone="tz" in about)
 
 
 def _fixed_columns(
@@ -101,24 +106,30 @@ def _fixed_columns(
             continue
         kind = _text(described.get("value_type", "" if values.is_numeric else "bool"))
         by_column = values.read(rows).reshape(-1, len(names)).T
-        yield from ((n, _column(cells, kind)) for n, cells in zip(names, by_column, strict=True))
+        for name, cells in zip(names, by_column, strict=True):
+            yield name, _column(cells, kind, has_zone="tz" in described)
 
 
 def _table_columns(tree: Hdf5Tree, group: str, rows: int | None) -> Iterator[tuple[str, Column]]:
     dataset = tree.datasets[join(group, "table")]
     about, records = dataset.attributes(), dataset.read(rows)
+    column_of = partial(_column, has_zone="tz" in _info(tree, group))
     for stored in dataset.fields:
         if stored == "index":
-            yield _index_name(tree, group), _column(records[stored], _text(about["index_kind"]))
+            yield _index_name(tree, group), column_of(records[stored], _text(about["index_kind"]))
             continue
         names = _pickled_names(about[f"{stored}_kind"])
         kind = _text(about.get(f"{stored}_dtype", ""))
         cells = records[stored].reshape(len(records), len(names))
         if categories := tree.datasets.get(join(group, "meta", stored, "meta/table")):
             cells = np.array([*categories.read()["values"].tolist(), None], object)[cells]
-        yield from ((n, _column(column, kind)) for n, column in zip(names, cells.T, strict=True))
+        yield from ((n, column_of(column, kind)) for n, column in zip(names, cells.T, strict=True))
+
+
+def _info(tree: Hdf5Tree, group: str) -> list[str]:
+    return _pickled_names(tree.attributes[group].get("info", b"N."))
 
 
 def _index_name(tree: Hdf5Tree, group: str) -> str:
-    words = _pickled_names(tree.attributes[group].get("info", b"N."))
+    words = _info(tree, group)
     return words[words.index("index_name") + 1] if "index_name" in words[:-1] else INDEX
