@@ -17,6 +17,9 @@ from tb_multiformat.reading.registry import Registry
 QUIET_SECONDS = 1.0
 """How long a file must stand still before a last line without a newline is believed."""
 
+_REREAD_BYTES_A_SECOND = 5 << 20
+"""A larger file must stand still for longer before it is read whole again, to bound that cost."""
+_REMOTE_REREAD_SECONDS = 300.0
 _REST_PER_WORK = 3.0
 _SHORTEST_REST_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 10.0
@@ -46,6 +49,8 @@ class State(enum.Enum):
     """On the next pass: the reading was interrupted, or a write may have left the stamp as is."""
     AWAITING_QUIET = enum.auto()
     """In a moment: its last line will count if the file stands still."""
+    FOLLOWED = enum.auto()
+    """Whole, once it stands still: only its new part was read, and the rest may have changed."""
 
 
 class Source:
@@ -67,7 +72,7 @@ class Source:
         self._context = context
         self._candidates = () if form else context.registry.candidates(path)
         self._still_since = self._began = self._last_took = 0.0
-        self._may_change_unseen = False
+        self._may_change_unseen = self._was_followed = False
 
     @property
     def modified(self) -> float:
@@ -104,13 +109,27 @@ class Source:
     def pending_stamps(self) -> Stamps | None:
         """The file's stamps if it needs reading, or None if there is nothing new."""
         stamps = self.current_stamps()
-        return None if self.state is State.SETTLED and stamps == self.stamps else stamps
+        is_waiting = self.state is State.FOLLOWED and not self._is_due_whole()
+        is_current = self.state is State.SETTLED or is_waiting
+        return None if is_current and stamps == self.stamps else stamps
+
+    def _is_due_whole(self) -> bool:
+        """Whether the file has stood still for long enough to be worth reading from its start."""
+        size = sum(stamp.size for stamp in self.stamps if stamp)
+        still_for = time.monotonic() - self._still_since
+        if self.is_local:
+            still_for = max(still_for, time.time() - self.modified)
+        least = QUIET_SECONDS if self.is_local else _REMOTE_REREAD_SECONDS
+        return still_for >= max(least, size / _REREAD_BYTES_A_SECOND)
 
     def begin(self, stamps: Stamps) -> ReadRequest | None:
         """What to read, or None if the cache has answered or the file is gone."""
         disk, cache, stamp = self._context.disk, self._context.cache, stamps[0]
         if stamps != self.stamps:
             self.stamps, self._still_since = stamps, time.monotonic()
+            self._was_followed = self.parsed.tail is not None
+        if self._was_followed and self._is_due_whole():
+            self.parsed, self._was_followed = replace(self.parsed, tail=None), False
         is_first = self.state is State.UNREAD
         known = cache.load(self._key(), stamps) if cache and stamp and is_first else None
         if known or stamp is None:
@@ -141,6 +160,8 @@ class Source:
             self.state = State.AWAITING_QUIET
         elif self._may_change_unseen or answer.outcome is Outcome.INTERRUPTED:
             self.state = State.UNSETTLED
+        elif self._was_followed:
+            self.state = State.FOLLOWED
         else:
             self.state = State.SETTLED
             # A failure may be the machine's, such as a lack of memory, so it is not kept.
