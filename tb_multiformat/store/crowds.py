@@ -6,19 +6,21 @@ is scanned again, with them all.
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
-from tb_multiformat.files.disk import Stamp
+from tb_multiformat.files.disk import Disk, Stamp
 from tb_multiformat.layouts.folder import Dependencies, Folder
 from tb_multiformat.layouts.loose_text import is_loose_text
 from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import join
 from tb_multiformat.store.settings import Settings
-from tb_multiformat.tables.vocabulary import split_name
+from tb_multiformat.tables.vocabulary import LOG_WORDS, split_name, suggests_log
 
 FEWEST_NUMBERED = 40
 """Files whose names differ only in their numbers, and so were surely written alike."""
@@ -30,6 +32,8 @@ FEWEST_NAMED_AS_LOGS = 2000
 _FILES_PER_SAMPLE = 100
 _MOST_SPREAD_SAMPLES = 30
 _FOLLOWED = 8
+_PEEK_BYTES, _SUSPECTS_A_WORDING = 1024, 8
+_WORD = re.compile(r"[A-Za-z]{2,40}")
 _NUMBER = re.compile(r"[0-9a-f]*[0-9][0-9a-f]*")
 _NAMED_AS_LOG = re.compile(
     r"(?i)(?<![a-z])(logs?(?![a-z])|loss|hist|metric|progress|result|reward)|\.(std)?(out|err)$"
@@ -61,7 +65,8 @@ def thin_out(
             newest = sorted(stamps, key=lambda name: -stamps[name].modified_ns)
             for name in newest[:_FOLLOWED]:  # One that grows is the newest at the next scan.
                 dependencies.stamp(f"{path}/{name}")
-            samples = frozenset([*newest[:1], *_samples(stamps)])
+            suspects = _suspects(path, stamps, dependencies.disk) if likeness[0][0] == "*" else []
+            samples = frozenset([*newest[:1], *_samples(stamps), *suspects])
             folder.files.difference_update(set(names) - samples)
             crowds.append(Crowd(likeness, samples, len(names)))
     return crowds
@@ -73,6 +78,28 @@ def _samples(stamps: dict[str, Stamp]) -> list[str]:
     count = min(max(len(names) // _FILES_PER_SAMPLE, 2), _MOST_SPREAD_SAMPLES)
     spread = [names[len(names) * part // count] for part in range(count) if names]
     return [*sorted(names, key=lambda name: -stamps[name].size)[:1], *spread]
+
+
+def _suspects(path: str, stamps: dict[str, Stamp], disk: Disk) -> list[str]:
+    """The files whose name or first bytes speak of steps or metrics, a few for each wording.
+
+    Files that share only their ending need not have been written alike.
+    """
+    by_wording: dict[frozenset[str], list[str]] = {}
+    for name in stamps:
+        text = name
+        if disk.is_local:
+            with contextlib.suppress(OSError), disk.open(f"{path}/{name}") as file:
+                text += " " + file.read(_PEEK_BYTES).decode("utf-8", "replace")
+        words = {*filter(_tells_of_training, _WORD.findall(text))}
+        by_wording.setdefault(frozenset(words), []).append(name)
+    by_wording.pop(frozenset(), None)
+    return [name for names in by_wording.values() for name in names[:_SUSPECTS_A_WORDING]]
+
+
+@lru_cache(maxsize=4096)
+def _tells_of_training(word: str) -> bool:
+    return suggests_log(word) or word.lower() in LOG_WORDS
 
 
 def _alike(folder: Folder, settings: Settings) -> Iterator[tuple[Likeness, list[str]]]:
