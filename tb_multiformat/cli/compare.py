@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import math
 import os
 import shutil
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tb_multiformat.cli.common import config_option, logdir_argument, progress
 from tb_multiformat.model.notice import nearest
-from tb_multiformat.model.run import escape_controls
 from tb_multiformat.reports.describe import json_number
+from tb_multiformat.reports.spreadsheets import as_csv
 from tb_multiformat.store.options import StoreOptions
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
     from tb_multiformat.reports.comparison import Column
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _FORMS = ("csv", "json", "markdown", "latex")
 _LOGGED = ("first", "last", "first.mean", "last.mean", "at_best.mean")
 """Where one of these is NaN although there are points, a run has diverged."""
@@ -92,10 +90,9 @@ def compare(
     if forms["json"]:
         click.echo(json.dumps(_records(table), indent=2, allow_nan=False))
     elif forms["csv"]:
-        click.echo(_as_csv(table), nl=False)
+        click.echo(as_csv(_rows(table)), nl=False)
     elif shows_all and not asked:
-        rows = [list(table.columns), *(record.values() for record in _records(table))]
-        click.echo(printing.aligned([list(map(printing.plain_cell, row)) for row in rows]))
+        click.echo(printing.aligned([list(map(printing.plain_cell, row)) for row in _rows(table)]))
     else:
         table = without_bare_parents(table)
         judge, way = split_direction(at_best or "")
@@ -153,19 +150,5 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return records
 
 
-def _as_csv(table: pd.DataFrame) -> str:
-    text = io.StringIO()
-    rows = [list(table.columns), *(record.values() for record in _records(table))]
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
-    return text.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if not isinstance(cell, str) or cell == json_number(-math.inf):
-        return cell
-    return (
-        "'" + escape_controls(cell)
-        if cell.lstrip().startswith(_FORMULA_STARTS)
-        else escape_controls(cell)
-    )
+def _rows(table: pd.DataFrame) -> list[Iterable[Any]]:
+    return [list(table.columns), *(record.values() for record in _records(table))]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlencode
 
 from google import protobuf
 from google.protobuf import json_format
@@ -17,6 +19,7 @@ from werkzeug import wrappers
 from tb_multiformat.bridge.hparams_page.pages import Pages
 from tb_multiformat.bridge.hparams_page.selection import LeftToTensorBoardError
 from tb_multiformat.bridge.provider.seeds import for_run_table
+from tb_multiformat.reports.spreadsheets import as_csv
 
 Application = Callable[[dict[str, Any], Any], Any]
 
@@ -37,6 +40,7 @@ def wrap_routes(tb_context: Any) -> None:
             routes["/session_groups"] = _paged(routes["/session_groups"], Pages(tb_context))
         for path, kind in _REQUESTS.items():
             routes[path] = _telling_who_asks(routes[path], kind)
+        routes["/download_data"] = _without_formulas(routes["/download_data"])
         plugin.get_plugin_apps = routes.copy
 
 
@@ -63,6 +67,25 @@ def _telling_who_asks(inner: Application, kind: Any) -> Application:
         has_flag = asked is not None and asked.HasField("include_metrics")
         with for_run_table(has_flag and not asked.include_metrics):
             return inner(environ, start_response)
+
+    return route
+
+
+def _without_formulas(stock: Application) -> Application:
+    """Writes the CSV download from the JSON one, in which text and numbers can be told apart."""
+
+    def route(environ: dict[str, Any], start_response: Any) -> Any:
+        request = wrappers.Request(environ)
+        if request.args.get("format") != "csv":
+            return stock(environ, start_response)
+        query = urlencode({**request.args.to_dict(), "format": "json"})
+        as_json = {**environ, "QUERY_STRING": query, "HTTP_ACCEPT_ENCODING": ""}
+        response = wrappers.Response.from_app(stock, as_json, buffered=True)
+        if response.status_code == HTTPStatus.OK and (body := response.get_data()):
+            table = json.loads(body)
+            text = as_csv([table["header"], *table["rows"]])
+            response = http_util.Respond(request, text, "text/csv")
+        return response(environ, start_response)
 
     return route
 
