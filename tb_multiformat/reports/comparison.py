@@ -12,7 +12,9 @@ from tb_multiformat.model.run import ancestors, as_path
 from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.reports.summary import HPARAMS
 from tb_multiformat.store.repeats import Job, apart_from_names
-from tb_multiformat.tables.vocabulary import is_metric
+from tb_multiformat.tables.setting_names import is_familiar_setting
+from tb_multiformat.tables.times import looks_like_time
+from tb_multiformat.tables.vocabulary import counter_of, hints_at_counter, is_metric
 
 Role = Literal["name", "score", "progress", "hparam", "other"]
 
@@ -86,10 +88,18 @@ def for_a_report(table: pd.DataFrame, columns: list[Column], every_tag: bool) ->
     """What was tried, and then how it did. A group needs no name where its hparams say it all."""
     hparams = [each for each in columns if each.role == "hparam" and len(table) > 1]
     scores = [each for each in columns if each.role == "score"]
-    others = [each for each in columns if each.role == "other" and (every_tag or not scores)]
+    others = [each for each in columns if each.role == "other"]
+    if scores and not every_tag:
+        others = [each for each in others if not _is_bookkeeping(each.short_title)]
     counts = [each for each in columns if each.key == "finished"]
     is_told = counts and hparams and not table.duplicated([each.key for each in hparams]).any()
     return [*([] if is_told else columns[:1]), *hparams, *scores, *others, *counts]
+
+
+def _is_bookkeeping(tag: str) -> bool:
+    """Whether it is a counter, a time or a setting. A tag of unknown meaning may be a result."""
+    is_counter = counter_of(tag) is not None or hints_at_counter(tag)
+    return is_counter or looks_like_time(tag, 0) or is_familiar_setting(tag.rpartition("/")[2])
 
 
 def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:

@@ -21,7 +21,8 @@ Record = Mapping[str, Any]
 
 _GAP = "  "
 _NARROWEST_CELL = 20
-_SIGNIFICANT_DIGITS = 4
+_SIGNIFICANT_DIGITS, _FEWEST_DIGITS, _DEVIATION_DIGITS = 4, 3, 2
+_MOST_DECIMALS = 7
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX_SPECIAL = str.maketrans(
@@ -103,11 +104,9 @@ def _text(record: Record, column: Column) -> str:
         age = time.time() - value
         return f"{_span(age, units=1)} ago" if age >= 60 else "just now"
     if (deviation := _deviation(record, column)) is not None:
-        return (
-            f"{value:.4g} ± {deviation:.2g}"
-            if abs(value) < 1e4
-            else f"{value:.0f} ± {deviation:.0f}"
-        )
+        mean = f"{value:.4g}" if abs(value) < 1e4 else f"{value:.0f}"
+        spread = f"{deviation:.2g}" if deviation < 10 else f"{deviation:.0f}"
+        return f"{mean} ± {spread}"
     return plain_cell(value)
 
 
@@ -179,23 +178,35 @@ def _report(records: Sequence[Record], columns: list[Column], style: _Style) -> 
 
 
 def _metric_cells(records: Sequence[Record], column: Column, style: _Style) -> list[str]:
-    """All have as many decimals as give the middle value four digits."""
+    """All have as many decimals as give the middle value four digits, and a small one has more."""
     values = [record[column.key] for record in records]
     numbers = [value for value in values if isinstance(value, float)]
     usual = statistics.median_low([abs(number) for number in numbers if number] or [1.0])
-    decimals = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(usual)), 0)
     choose = {"min": min, "max": max}.get(column.direction or "")
     best = choose(numbers) if choose and numbers and len(records) > 1 else None
-
-    def written(number: float) -> str:
-        return f"{number:.{decimals}f}" if decimals <= 7 and abs(number) < 1e9 else f"{number:.3e}"
-
     cells = []
     for record, value in zip(records, values, strict=True):
         if isinstance(value, float):
-            parts = (value, _deviation(record, column))
-            text = style.number([written(part) for part in parts if part is not None])
+            deviation = _deviation(record, column)
+            decimals = max(_decimals(usual, _SIGNIFICANT_DIGITS), _decimals(value, _FEWEST_DIGITS))
+            if deviation is None:
+                parts = [_written(value, decimals)]
+            else:
+                needed = _decimals(deviation, _DEVIATION_DIGITS)
+                decimals = max(decimals, needed) if needed <= _MOST_DECIMALS else decimals
+                parts = [_written(value, decimals), _written(deviation, max(decimals, needed))]
+            text = style.number(parts)
             cells.append(style.bold(text) if value == best else text)
         else:
             cells.append(plain_cell(value))
     return cells
+
+
+def _decimals(number: float, digits: int) -> int:
+    """How many decimals show that many significant digits."""
+    return max(digits - 1 - math.floor(math.log10(abs(number))), 0) if number else 0
+
+
+def _written(number: float, decimals: int) -> str:
+    is_plain = decimals <= _MOST_DECIMALS and abs(number) < 1e9
+    return f"{number:.{decimals}f}" if is_plain else f"{number:.3e}"
