@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Mapping
-from functools import partialmethod
+from collections.abc import Callable, Mapping
+from functools import wraps
 from typing import Any
 
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
@@ -30,6 +30,23 @@ def as_entries(logdir: Logdirs) -> list[Entry]:
     if not all(path for _, path in entries):
         raise ValueError("a logdir cannot be an empty path")
     return entries
+
+
+def _checked(method: Callable[..., Any]) -> Any:
+    """The method, after a check of access to each experiment that the call names."""
+
+    @wraps(method)
+    def checked(self: MultiformatDataProvider, ctx: Any = None, **query: Any) -> Any:
+        named = (
+            [query["experiment_id"]]
+            if "experiment_id" in query
+            else query.get("experiment_ids", ())
+        )
+        for experiment_id in named:
+            self._check_access(ctx, experiment_id)
+        return method(self, ctx, **query)
+
+    return checked
 
 
 class MultiformatDataProvider(StoreProvider):
@@ -119,30 +136,18 @@ class MultiformatDataProvider(StoreProvider):
             self._forward("experiment_metadata", ctx, experiment_id=experiment_id)
             self._forward("list_runs", ctx, experiment_id=experiment_id)
 
-    def _checked(self, method: str, ctx: Any = None, *, experiment_id: str, **query: Any) -> Any:
-        self._check_access(ctx, experiment_id)
-        return getattr(super(), method)(ctx, experiment_id=experiment_id, **query)
-
-    experiment_metadata: Any = partialmethod(_checked, "experiment_metadata")
-    list_plugins: Any = partialmethod(_checked, "list_plugins")
-    list_runs: Any = partialmethod(_checked, "list_runs")
-    list_scalars: Any = partialmethod(_checked, "list_scalars")
-    read_scalars: Any = partialmethod(_checked, "read_scalars")
-    read_last_scalars: Any = partialmethod(_checked, "read_last_scalars")
-    list_tensors: Any = partialmethod(_checked, "list_tensors")
-    read_tensors: Any = partialmethod(_checked, "read_tensors")
-    list_blob_sequences: Any = partialmethod(_checked, "list_blob_sequences")
-    read_blob_sequences: Any = partialmethod(_checked, "read_blob_sequences")
-
-    def list_hyperparameters(self, ctx: Any = None, **query: Any) -> Any:
-        for experiment_id in query["experiment_ids"]:
-            self._check_access(ctx, experiment_id)
-        return super().list_hyperparameters(ctx, **query)
-
-    def read_hyperparameters(self, ctx: Any = None, **query: Any) -> Any:
-        for experiment_id in query["experiment_ids"]:
-            self._check_access(ctx, experiment_id)
-        return super().read_hyperparameters(ctx, **query)
+    experiment_metadata = _checked(StoreProvider.experiment_metadata)
+    list_plugins = _checked(StoreProvider.list_plugins)
+    list_runs = _checked(StoreProvider.list_runs)
+    list_scalars = _checked(StoreProvider.list_scalars)
+    read_scalars = _checked(StoreProvider.read_scalars)
+    read_last_scalars = _checked(StoreProvider.read_last_scalars)
+    list_tensors = _checked(StoreProvider.list_tensors)
+    read_tensors = _checked(StoreProvider.read_tensors)
+    list_blob_sequences = _checked(StoreProvider.list_blob_sequences)
+    read_blob_sequences = _checked(StoreProvider.read_blob_sequences)
+    list_hyperparameters = _checked(StoreProvider.list_hyperparameters)
+    read_hyperparameters = _checked(StoreProvider.read_hyperparameters)
 
     def read_blob(self, ctx: Any = None, **query: Any) -> bytes:
         if answers.is_our_key(query["blob_key"]):
