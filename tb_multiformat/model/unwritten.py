@@ -85,7 +85,9 @@ def _breaks_off(values: Floats) -> bool:
     # An error rate counts down in units of one sample.
     units = np.outer(np.arange(1, _MOST_UNITS_ABOVE_ZERO + 1), recent / recent[-1])
     counts_down = len(recent) >= _FEWEST_FOR_A_COUNT and any(
-        np.allclose(each, each.round(), rtol=0, atol=0.02) for each in units
+        np.allclose(each, each.round(), rtol=0, atol=0.02)
+        and len(set(each.round())) == len(set(recent))
+        for each in units
     )
     # A decay whose next step reaches 0.
     falls = -np.diff(recent[-_FEWEST_FOR_A_DECAY:])

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tb_multiformat.model.column import Column
-from tb_multiformat.model.notice import NotALogError
+from tb_multiformat.model.notice import NotALogError, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array
+from tb_multiformat.model.unwritten import without_unwritten_rows
 from tb_multiformat.tables.cleaning import LONGEST_VECTOR
 from tb_multiformat.tables.counters import keeps_rising
 from tb_multiformat.tables.screening import check_name_suits_unnamed, screen_unnamed
@@ -23,6 +25,11 @@ def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
     shape = _shape(root)
     check_name_suits_unnamed(options)
     columns = _columns(root, shape, rows)
+    notices: Sequence[Notice] = ()
+    if isinstance(root, Array):
+        stored = Table.of({str(place): column for place, column in enumerate(columns)})
+        written = without_unwritten_rows(stored, {}, lambda _: False)
+        columns, notices = [*written.columns.values()], written.notices
     if not columns or any(column.balance <= 0 for column in columns):
         raise NotALogError("it holds no list of numbers", remedy="")
     if len(options.columns) == len(columns) and len({column.length for column in columns}) == 1:
@@ -33,7 +40,7 @@ def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
         steps["step"], *columns = columns
     tags = [f"{tag}/{place}" for place in range(len(columns))] if len(columns) > 1 else [tag]
     tables = [Table.of({**steps, name: column}) for name, column in zip(tags, columns, strict=True)]
-    return [replace(table, known_log=True) for table in tables]
+    return [replace(table, known_log=True, notices=notices) for table in tables]
 
 
 def _shape(root: Any) -> tuple[int, ...]:
