@@ -97,7 +97,7 @@ def test_a_run_is_not_given_the_hparams_of_its_prefix(board):
     assert board.sessions()["run10"]["hparams"] == {}
 
 
-def test_csv_download(board):
+def download(board):
     experiment = board.experiment()
     shown = [True] * (len(experiment["hparamInfos"]) + len(experiment["metricInfos"]))
     request = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 99}
@@ -107,7 +107,19 @@ def test_csv_download(board):
         "columnsVisibility": json.dumps(shown),
     }
     text = board.fetch(f"/data/plugin/hparams/download_data?{urllib.parse.urlencode(query)}")
-    rows = {row["lr"]: row for row in csv.DictReader(io.StringIO(text.decode()))}
+    return [*csv.DictReader(io.StringIO(text.decode()))]
+
+
+def test_the_download_holds_no_formula(logs):
+    files = {"metrics.csv": "step,loss\n1,-2\n", "hparams.yaml": "'@note': =1+2\nshift: -0.25"}
+    with Board(f"--logdir={write(logs, files)}") as board:
+        assert board.wait(board.tags)
+        [row] = download(board)
+    assert (row["'@note"], row["shift"], row["loss"]) == ("'=1+2", "-0.25", "-2.0")
+
+
+def test_csv_download(board):
+    rows = {row["lr"]: row for row in download(board)}
     assert (rows["0.1"]["depth"], rows["0.1"]["loss"]) == ("2", "1.0")
 
 

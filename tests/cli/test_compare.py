@@ -132,3 +132,23 @@ def test_a_job_is_no_empty_line_above_its_log(logs):
     write(logs, files | {"ran/version_0/metrics.csv": "step,loss\n1,0.5\n"})
     lines = command("compare", logs).stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["run", "died", "ran/version_0"]
+
+
+def test_a_report_keeps_the_digits_of_a_small_mean_beside_large_ones(logs):
+    finals = {"sac": (-3.24, -3.30), "ppo": (-1500, -1600), "a2c": (-2500, -2600)}
+    rows = (
+        f"{model},{seed},{step},{final * (3 - step)}\n"
+        for model, each in finals.items()
+        for seed, final in enumerate(each)
+        for step in (1, 2)
+    )
+    write(logs, {"results.csv": "model,seed,step,reward\n" + "".join(rows)})
+    report = command("compare", logs, "--markdown", "--group-over", "seed").stdout
+    assert "| **-3.270 ± 0.042** |" in report
+    assert "| -1550 ± 71 |" in report
+
+
+def test_a_report_has_a_metric_of_unknown_meaning_but_no_bookkeeping(logs):
+    table = "step,epoch,lr,loss,success\n1,0,0.2,0.9,0.2\n2,1,0.1,0.5,0.625\n"
+    report = command("compare", write(logs, {"a/metrics.csv": table}), "--markdown").stdout
+    assert report.splitlines()[0] == "| run | loss | success |"

@@ -110,3 +110,13 @@ def test_recorded_episodes_are_no_runs_unless_they_tell_of_training(logs, more, 
             demo["actions"], demo["obs/joints"] = np.ones((20, 7)), np.ones((20, 9))
             demo["rewards"], demo[more] = np.arange(20) / 20, np.arange(20) // 19
     assert len(points(read(logs))) == runs
+
+
+@pytest.mark.parametrize("name", ["training.csv", "resnet.csv"])
+def test_a_log_is_found_among_files_that_share_only_its_ending(tmp_path, name):
+    sample = "id,width,height\n" + "".join(
+        f"box-{row},{640 + row % 7},{480 - row % 5}\n" for row in range(20)
+    )
+    write(tmp_path, {f"work/{name}": LOG})
+    write(tmp_path, {f"work/{unrelated(n)}.csv": sample for n in range(1000, 1600)})
+    assert [*points(read(tmp_path)).values()] == [{"loss": [(1, 0.5), (2, 0.25)]}]
