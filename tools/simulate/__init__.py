@@ -1,0 +1,1 @@
+"""Simulated training scripts, whose true curves are known. See docs/scoreboard.md."""
