@@ -10,13 +10,13 @@ import click
 
 from tb_multiformat import __version__
 from tb_multiformat.cli.cache import cache
+from tb_multiformat.cli.common import complain
 from tb_multiformat.cli.compare import compare
 from tb_multiformat.cli.diff import diff
 from tb_multiformat.cli.export import export
 from tb_multiformat.cli.guild import guild
 from tb_multiformat.cli.inspect import inspect
 from tb_multiformat.cli.serve import serve
-from tb_multiformat.model.run import escape_controls
 
 _INTERRUPTED = 130
 
@@ -46,5 +46,5 @@ def main() -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         message, code = f"{place}{error.strerror or error}", 2
-    click.echo(f"tb-multiformat: {escape_controls(message)}", err=True)
+    complain(message)
     return code

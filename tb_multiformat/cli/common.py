@@ -10,6 +10,8 @@ from pathlib import Path
 import click
 
 from tb_multiformat.files.disks import is_url
+from tb_multiformat.model.run import escape_controls
+from tb_multiformat.store.masking import for_terminal
 from tb_multiformat.store.options import SETTINGS_VARIABLE
 
 
@@ -26,6 +28,10 @@ config_option = click.option(
     envvar=SETTINGS_VARIABLE,
     help="Settings to use in place of the logdir's tb-multiformat.toml.",
 )
+
+
+def complain(message: str) -> None:
+    click.echo(f"tb-multiformat: {escape_controls(for_terminal(message))}", err=True)
 
 
 def local_path(location: str) -> Path | None:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from tb_multiformat.cli.common import config_option, local_path, logdir_argument, progress
-from tb_multiformat.model.run import escape_controls
+from tb_multiformat.cli.common import complain, config_option, local_path, logdir_argument, progress
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
 
@@ -37,7 +36,7 @@ def export(logdir: str, out: str | None, in_place: bool, config: str | None) -> 
             except OSError as error:
                 failures.append(f"{error.filename or each.top}: {error.strerror}")
     for failure in failures:
-        click.echo(f"tb-multiformat: {escape_controls(failure)}", err=True)
+        complain(failure)
     written = len(exports) - len(failures)
     click.echo(f"Exported {written:,} run{'' if written == 1 else 's'}.")
     return int(bool(failures))

@@ -52,13 +52,14 @@ def inspect(logdir: str, as_json: bool, strict: bool, columns: bool, config: str
     ]
     notices = [describe_notice(notice) for notice in snapshot.notices]
     if as_json:
-        click.echo(json.dumps({"runs": runs, "notices": notices}, indent=2, allow_nan=False))
+        found = snapshot.masker.known({"runs": runs, "notices": notices})
+        click.echo(json.dumps(found, indent=2, allow_nan=False))
     else:
         explains = columns or os.path.isfile(logdir)
         lines = [line for run in runs for line in _run_lines(run, explains=explains)]
         lines += [f"{notice.level}: {notice}" for notice in snapshot.notices]
         lines.append(f"{_counted(len(runs), 'run')}, {_counted(len(notices), 'notice')}")
-        click.echo("\n".join(map(escape_controls, lines)))
+        click.echo("\n".join(map(escape_controls, snapshot.masker.known(lines))))
     return int(strict and any(notice.level == "dropped" for notice in snapshot.notices))
 
 

@@ -12,7 +12,6 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run
-from tb_multiformat.model.secrets import mask_secrets
 from tb_multiformat.tables.scores import names_a_score
 from tb_multiformat.tables.setting_names import job_of
 from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, SPLITS, split_name
@@ -127,8 +126,7 @@ def read_hparams(folder: Folder, name: str) -> dict[str, Hparam]:
     except Exception as error:  # noqa: BLE001 - one file costs only itself
         folder.notice(name, notice_of(error))
         return {}
-    has_comma = any(isinstance(value, str) and "," in value for value in hparams.values())
-    for key, value in mask_secrets(hparams).items() if has_comma else ():
+    for key, value in hparams.items():
         if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
             cause = f"kept {key!r} as text: its comma may mark decimals, thousands or a list"
             notice = Notice(

@@ -10,7 +10,6 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import ColumnRole, Run, join
-from tb_multiformat.model.secrets import mask_text
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading.media.stand_ins import StandIns
 from tb_multiformat.reading.passes import Foreseen, Passes, Showing
@@ -157,10 +156,7 @@ class TableReader:
             return ended.finish(modified)
         plan, table, cursor = self._plan, self.evidence.table, self._cursor or Cursor()
         showing = Showing(plan, cursor, modified, has_settings=bool(self._options.stem))
-        names = _without_secrets(self._runs)
-        runs = [
-            run for name, each in self._runs.items() for run in showing.runs_of(each, names[name])
-        ]
+        runs = [run for name, each in self._runs.items() for run in showing.runs_of(each, name)]
         runs = [*map(self._stand_ins.taken_out, runs)]
         notices = [*self._decoding_notices, *self._notices, *plan.notices, *showing.notices()]
         notices += cursor.cells.notices()
@@ -173,17 +169,6 @@ class TableReader:
             runs.insert(0, Run(table.run, hparams=plan.hparams, start_time=plan.start_time))
         roles = roles_of(plan, table.columns, cursor.cells.text_columns, showing.constant_columns)
         return Interpretation(runs, tally(notices), plan.step_name if table.columns else "", roles)
-
-
-def _without_secrets(names: Iterable[str]) -> dict[str, str]:
-    """Cells name the sub-runs. Those that a mask would make alike are numbered."""
-    shown, masked = {}, 0
-    for name in sorted(names):
-        shown[name] = mask_text(name)
-        if shown[name] != name:
-            masked += 1
-            shown[name] += f" ({masked})"
-    return shown
 
 
 def read_table(

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from tb_multiformat.layouts.base import Log
 from tb_multiformat.model.hparams import without_unset
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, SourceInfo
-from tb_multiformat.model.secrets import SecretNames, mask_secrets, mask_text
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.source import Source
 from tb_multiformat.store.final_scores import FINAL, is_one_record, placed_at_end
@@ -36,7 +35,6 @@ class FolderContents:
     samples: Collection[str] = ()
     """The files that were read to judge a crowd of like files by."""
     has_events: bool = False
-    secrets: SecretNames = field(default_factory=SecretNames)
 
 
 def assemble(folder: FolderContents) -> tuple[list[Run], list[Notice]]:
@@ -55,10 +53,7 @@ def assemble(folder: FolderContents) -> tuple[list[Run], list[Notice]]:
         curves = [run for run in runs if run.series]
         runs = merge_by_name([*runs, *(placed_at_end(records, curves) if curves else records)], [])
     notices = _notices(folder, found) + [notice.at(folder.path) for notice in clashes]
-    return [_as_shown(run, folder.secrets) for run in runs], [
-        replace(each, example=mask_text(each.example, folder.secrets)) if each.example else each
-        for each in notices
-    ]
+    return [*map(_without_unset, runs)], notices
 
 
 def _runs_by_file(folder: FolderContents) -> tuple[list[tuple[str, list[Run]]], list[Run]]:
@@ -66,11 +61,8 @@ def _runs_by_file(folder: FolderContents) -> tuple[list[tuple[str, list[Run]]], 
     files, records = [], []
     for log, source in folder.sources:
         parsed = source.parsed
-        shapes = tuple(
-            s._replace(sample=mask_text(s.sample, folder.secrets)) for s in parsed.shapes
-        )
         facts = source.path, parsed.reader, parsed.step, source.modified, parsed.columns
-        info = (SourceInfo(*facts, shapes),)
+        info = (SourceInfo(*facts, parsed.shapes),)
         runs = [replace(run, sources=info) for run in parsed.runs]
         is_record = len(folder.sources) > 1 and len(runs) == 1 and is_one_record(runs[0])
         if is_record and not (log.run or runs[0].name or source.options.fills_only):
@@ -115,10 +107,10 @@ def _notices(folder: FolderContents, found: Findings) -> list[Notice]:
     return notices + abridged(refusals) + found.notices
 
 
-def _as_shown(run: Run, secrets: SecretNames) -> Run:
+def _without_unset(run: Run) -> Run:
     if not run.hparams:
         return run
-    hparams = mask_secrets(without_unset(run.hparams), secrets)
+    hparams = without_unset(run.hparams)
     return run if hparams == run.hparams else replace(run, hparams=hparams)
 
 

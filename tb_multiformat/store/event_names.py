@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tb_multiformat.model.masking import MaskedNames, Masker
 from tb_multiformat.model.run import Run, ancestors, as_path, join
 from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
 
@@ -20,8 +21,21 @@ class EventNames:
     """For a folder and everything under it. The nearest applies."""
     runs: Mapping[str, Run] = field(default_factory=dict)
     """What the logs hold."""
+    masked: MaskedNames = field(default_factory=MaskedNames)
+    maskers: Mapping[str, Masker] = field(default_factory=dict)
+    """By the name of each logdir's entry."""
+
+    def masker(self, native: str) -> Masker:
+        found = (
+            self.maskers[each] for each in (native, *ancestors(native)) if each in self.maskers
+        )
+        return next(found, self.masked.masker)
 
     def rename(self, native: str) -> str | None:
+        name = self._unmasked(native)
+        return name and self.masked.shown(name)
+
+    def _unmasked(self, native: str) -> str | None:
         if is_export(native):
             return None
         path = as_path(native)
@@ -37,12 +51,13 @@ class EventNames:
 
     def origins(self, name: str) -> list[str]:
         """Every name that `rename` turns into `name`."""
+        name = self.masked.real(name)
         path, guesses = as_path(name), {name}
         for above in (path, *ancestors(path)) if self._sources else ():
             for source in self._sources.get(above, ()):
                 guess = join(source, path[len(above) :].lstrip("/"))
                 guesses |= {guess or ".", join(guess, ".")}
-        return [guess for guess in guesses if self.rename(guess) == name]
+        return [guess for guess in guesses if self._unmasked(guess) == name]
 
     @cached_property
     def _sources(self) -> dict[str, list[str]]:

@@ -18,7 +18,6 @@ from tb_multiformat.layouts.base import PARENT
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import Run, ancestors, as_path, join, printable
-from tb_multiformat.model.secrets import mask_text
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.guarded_disk import GuardedDisk
 from tb_multiformat.reading.media.origins import MediaContext
@@ -294,7 +293,6 @@ class Logdir:
             group_over=self.settings.group_over,
             best=self.settings.best,
             with_events=frozenset(f.scanned.read_path for f in folders if f.scanned.has_own_events),
-            secrets=self.settings.secrets,
             inventory=self._inventory,
         )
 
@@ -339,9 +337,7 @@ def _run_name(scanned: ScannedFolder, parent: str, given: set[str]) -> str:
     name = join(parent, posixpath.basename(scanned.within))
     claim = next((claim for claim in scanned.claims if claim.name), None)
     if claim and claim.name:
-        # Guild's default label quotes every flag.
-        shown = mask_text(claim.name, scanned.rules.settings.secrets)
-        name = shown if claim.at_top else join(parent, shown)
+        name = claim.name if claim.at_top else join(parent, claim.name)
     run_id = next((run.id for run in claim.runs), "") if claim else ""
     name = distinct_name(name, run_id, given)
     given.add(name)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from tb_multiformat.layouts.loose_text import stem_of
 from tb_multiformat.model.hparams import without_unset
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
-from tb_multiformat.model.secrets import mask_secrets
 from tb_multiformat.store.logdir import Logdir, full_name
 from tb_multiformat.store.scanned_folder import ScannedFolder
 from tb_multiformat.tables.setting_names import SETTINGS_WORDS, spelled_name
@@ -58,8 +57,10 @@ def _hparams_by_run(runs: Mapping[str, Run], logdir: Logdir) -> Settings:
 
     def add(found: Settings) -> None:
         for path, hparams in found.items():
-            masked = mask_secrets(without_unset(hparams), logdir.settings.secrets)
-            described[full_name(logdir.entry, path)] = {**masked, **hparams_of(path)}
+            described[full_name(logdir.entry, path)] = {
+                **without_unset(hparams),
+                **hparams_of(path),
+            }
 
     def told(path: str) -> dict[str, Hparam]:
         places = filter(None, (path, *ancestors(path)))

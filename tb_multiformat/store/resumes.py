@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
+from tb_multiformat.model.secrets import is_secret
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.store.repeats import Job, apart_from_names
@@ -78,7 +79,7 @@ def _with_equal_hparams(parts: Mapping[str, Part]) -> list[list[Part]]:
             join(below, key): value
             for below, run in part.items()
             for key, value in run.hparams.items()
-            if not _says_where_to_resume(key, value)
+            if not (_says_where_to_resume(key, value) or is_secret(key, value))
         }
         jobs.append(Job(path, part.get("", Run()).id, hparams))
     alike: dict[object, list[Part]] = {}

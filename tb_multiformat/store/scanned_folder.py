@@ -126,8 +126,9 @@ class ScannedFolder:
         if settings.exclude:
             taken.update(n for n in folder.files if settings.excludes(join(self.within, n)))
             taken.update(n for n in folder.folders if settings.excludes(join(self.within, n) + "/"))
+        entries = {*folder.files, *folder.folders}
         withdraw(folder, taken)
-        own, has_git = set(folder.files), ".git" in folder.folders
+        own = set(folder.files)
         if settings.hparam_files:
             self._take_declared_hparams(folder)
         for layout in self.rules.context.registry.layouts:
@@ -165,7 +166,7 @@ class ScannedFolder:
             self._spare -= set(claim.takes)
             taken |= names
             withdraw(folder, names)
-        self._look_for_media(folder, own, taken, has_git=has_git)
+        self._look_for_media(folder, own, taken, entries)
         links, nested = folder.links, [path.partition("/") for path in taken if "/" in path]
         below: dict[str, set[str]] = {}
         for first, _, rest in nested:
@@ -198,13 +199,13 @@ class ScannedFolder:
         }
 
     def _look_for_media(
-        self, folder: Folder, files: set[str], taken: set[str], *, has_git: bool
+        self, folder: Folder, files: set[str], taken: set[str], entries: set[str]
     ) -> None:
         rules, choice = self.rules, self.rules.settings.media
         if rules.only_file:
             return
         if rules.recursive:
-            self.survey = survey(folder, files, choice, has_git=has_git)
+            self.survey = survey(folder, files, choice, entries)
         elif self.sources or any(claim.runs for claim in self.claims):
             below = surveys_below(folder, choice, taken - files, may_hold_jobs=True)
             self.artifacts.append((MediaFolder(""), below))
@@ -289,7 +290,6 @@ class ScannedFolder:
             {log.file for log, source in self.sources if self._is_tried_by_content(log, source)},
             {name for crowd in self.crowds for name in crowd.samples},
             self.has_own_events,
-            self.rules.settings.secrets,
         )
         return assemble(contents)
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, as_path, join
-from tb_multiformat.model.secrets import SecretNames
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.inventory import Inventory
 from tb_multiformat.store.rows import nearest_row
@@ -34,7 +34,7 @@ class LogdirView:
     best: Mapping[str, str] = field(default_factory=dict)
     with_events: frozenset[str] = frozenset()
     """The paths of the folders that have event files of their own."""
-    secrets: SecretNames = field(default_factory=SecretNames)
+    secrets: Masker = field(default_factory=Masker)
     inventory: Inventory = field(default_factory=Inventory, compare=False)
 
 
@@ -47,6 +47,8 @@ class Snapshot:
     event_names: EventNames = field(default_factory=EventNames)
     logdirs: Sequence[LogdirView] = ()
     """One for each of the store's entries, or none before the first scan."""
+    masker: Masker = field(default_factory=Masker)
+    """For whoever shows a path. All other text has been masked."""
 
     @property
     def has_groups(self) -> bool:
@@ -80,9 +82,9 @@ class Snapshot:
         logged = ((name, run.folder) for name, run in self.runs.items() if run.series)
         return {name: folder for name, folder in logged if (as_path(name), folder) in names}
 
-    def secrets_for(self, run: str) -> SecretNames:
+    def secrets_for(self, run: str) -> Masker:
         logdir = self.logdir_of(run)
-        return logdir.secrets if logdir else SecretNames()
+        return logdir.secrets if logdir else self.masker
 
     @cached_property
     def _logdirs_by_folder(self) -> dict[str, LogdirView]:

@@ -18,6 +18,7 @@ from tb_multiformat.reading.source import QUIET_SECONDS, Source, State
 from tb_multiformat.store.event_names import EventNames
 from tb_multiformat.store.last_resort import mark_spare_logs
 from tb_multiformat.store.logdir import Logdir, distinct_name
+from tb_multiformat.store.masking import Exit
 from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.relations import Relations
 from tb_multiformat.store.scheduler import Scheduler
@@ -69,6 +70,7 @@ class Store:
         self._next_publication = 0.0
         self._warned: set[tuple[str, ...]] = set()
         self._event_names = EventNames()
+        self._exit = Exit()
         self._views: list[LogdirView] = []
         self._local_folders: frozenset[str] | None = None
 
@@ -219,18 +221,23 @@ class Store:
             mark_spare_logs({within: named.scanned for within, named in logdir.folders.items()})
         found = [notice for logdir in self._logdirs for notice in logdir.notices()]
         is_loading = not self.has_loaded and bool(self._scheduler.unfinished)
-        for logdir, relations in zip(self._logdirs, self._relations, strict=True):
+        owners: dict[str, int] = {}
+        for number, (logdir, relations) in enumerate(
+            zip(self._logdirs, self._relations, strict=True)
+        ):
             own, advice = relations.settle(_runs_of(logdir), advises=not is_loading)
             runs.update(own)  # As in TensorBoard, the last entry wins a name.
+            owners.update(dict.fromkeys(own, number))
             found += advice
         notices = tally([*(self._plugins.notices if self._plugins else ()), *found])
-        self.snapshot = Snapshot(
+        unmasked = Snapshot(
             runs=runs,
             notices=notices,
             event_names=replace(self._event_names, runs=runs),
             logdirs=self._views,
         )
-        for notice in notices if self._warns else ():
+        self.snapshot = self._exit.masked(unmasked, self._logdirs, owners)
+        for notice in self.snapshot.notices if self._warns else ():
             if notice.level == "dropped" and notice.key not in self._warned:
                 self._warned.add(notice.key)
                 logger.warning("%s", escape_controls(str(notice)))

@@ -26,7 +26,9 @@ from tb_multiformat.bridge.dropin.reservoir import ScalarReservoir
 from tb_multiformat.bridge.events.loaders import events_at, tensor_events_at
 from tb_multiformat.bridge.internals import ScalarShortcut, set_loader
 from tb_multiformat.bridge.provider import sessions
+from tb_multiformat.bridge.provider.masked_events import masked_content
 from tb_multiformat.files.disks import is_url
+from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.run import Run, ancestors, as_path, escape_controls
 from tb_multiformat.reading.sampling import thinned
@@ -34,6 +36,8 @@ from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Store
 
 logger = logging.getLogger("tb_multiformat")
+
+_MASKER = Masker()
 
 _SCALARS = "scalars"
 
@@ -109,7 +113,7 @@ class LogsUnderEvents:
     def _event_hparams(self) -> dict[str, bytes]:
         described = dict(self.summary_metadata)
         return {
-            tag: each.plugin_data.content
+            tag: masked_content(each.plugin_data.content, _MASKER)
             for tag, each in described.items()
             if each.plugin_data.plugin_name == sessions.PLUGIN
         }

@@ -94,14 +94,16 @@ class _LogsBesideEvents:
     def AddRunsFromDirectory(self, path: AnyPath, name: str | None = None) -> Self:
         path = os.path.expanduser(path)
         with self._logs_lock:
-            find = event_folders if os.path.isdir(path) else io_wrapper.GetLogdirSubdirectories
-            for folder in find(path):
-                if not is_export(within := with_slashes(os.path.relpath(folder, path))):
-                    self._admit(posixpath.join(name or "", within), folder, reads_events=True)
             if (name, path) not in self._added:
                 store = self._new_accumulator(path)._new_store(name, path, recursive=True)
                 self._added[name, path] = _Added(store, None)
             self._added[name, path].look_for_runs()
+            shown = self._added[name, path].store.snapshot.event_names.masked.shown
+            find = event_folders if os.path.isdir(path) else io_wrapper.GetLogdirSubdirectories
+            for folder in find(path):
+                if not is_export(within := with_slashes(os.path.relpath(folder, path))):
+                    run = shown(posixpath.join(name or "", within))
+                    self._admit(run, folder, reads_events=True)
             self._publish(shows=self._state.has_reloaded)
         return self
 

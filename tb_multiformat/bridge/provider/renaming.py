@@ -9,6 +9,14 @@ from typing import Any, Protocol
 from tensorboard import context
 from tensorboard.data import provider
 
+from tb_multiformat.bridge.provider.masked_events import (
+    masked_hparam_tags,
+    masked_texts,
+    real_blob_key,
+    with_blob_aliases,
+)
+from tb_multiformat.model.masking import Masker
+
 EVERY_POINT = 2**31 - 1
 """Users who ask for 0 samples mean all, and TensorBoard's providers would give them none."""
 
@@ -30,9 +38,12 @@ class Names(Protocol):
     def outranked(self, native: str) -> Collection[str]:
         """The run's scalars that are left out, because a log gives them better."""
 
+    def masker(self, native: str) -> Masker:
+        """For the secrets in the run's hparams and text."""
+
 
 class RenamingProvider(provider.DataProvider):
-    """Another provider, with its runs renamed, merged or hidden as `Names` says."""
+    """Another provider, with its runs renamed, merged, hidden or masked as `Names` says."""
 
     def __init__(self, native: provider.DataProvider, names: Callable[[], Names]) -> None:
         self._native, self._names = native, names
@@ -50,6 +61,7 @@ class RenamingProvider(provider.DataProvider):
                 return {}
             run_tag_filter = provider.RunTagFilter(runs, run_tag_filter.tags)
         found = self._forward(method, ctx, run_tag_filter=run_tag_filter, **query) or {}
+        found = self._masked(method, found, names, ctx, query)
         renamed: ByRunAndTag = {}
         winners: dict[str, str] = {}
         for native, tags in found.items():
@@ -63,6 +75,31 @@ class RenamingProvider(provider.DataProvider):
             else:
                 renamed[name] = {**tags, **renamed[name]}
         return renamed
+
+    def _masked(
+        self, method: str, found: ByRunAndTag, names: Names, ctx: Any, query: dict[str, Any]
+    ) -> ByRunAndTag:
+        if method == "read_blob_sequences":
+            return {
+                run: tags if names.masker(run).path(run) == run else with_blob_aliases(tags)
+                for run, tags in found.items()
+            }
+        asked = method, query.get("plugin_name")
+        if asked == ("list_tensors", "hparams"):
+            return {run: masked_hparam_tags(tags, names.masker(run)) for run, tags in found.items()}
+        if asked != ("read_tensors", "text") or not found:
+            return found
+        hparams = self._forward(
+            "list_tensors",
+            ctx,
+            experiment_id=query["experiment_id"],
+            plugin_name="hparams",
+            run_tag_filter=provider.RunTagFilter(runs=[*found]),
+        )
+        return {
+            run: masked_texts(tags, (hparams or {}).get(run, {}), names.masker(run))
+            for run, tags in found.items()
+        }
 
     def _sampled(
         self, method: str, ctx: Any = None, *, downsample: int | None = None, **query: Any
@@ -87,9 +124,23 @@ class RenamingProvider(provider.DataProvider):
                 add_run(runs, name, run.start_time, run.run_id if name == run.run_name else name)
         return list(runs.values())
 
-    experiment_metadata = partialmethod(_forward, "experiment_metadata")
+    def read_blob(self, ctx: Any = None, *, blob_key: str) -> Any:
+        return self._forward("read_blob", ctx, blob_key=real_blob_key(blob_key))
+
+    def experiment_metadata(self, ctx: Any = None, **query: Any) -> Any:
+        """The logdir's own path or URL may hold a secret."""
+        found = self._forward("experiment_metadata", ctx, **query)
+        location = found and self._names().masker("").path(found.data_location)
+        if not found or location == found.data_location:
+            return found
+        return provider.ExperimentMetadata(
+            data_location=location,
+            experiment_name=found.experiment_name,
+            experiment_description=found.experiment_description,
+            creation_time=found.creation_time,
+        )
+
     list_plugins: Any = partialmethod(_forward, "list_plugins")
-    read_blob = partialmethod(_forward, "read_blob")
     list_hyperparameters = partialmethod(_forward, "list_hyperparameters")
     read_hyperparameters = partialmethod(_forward, "read_hyperparameters")
     list_scalars: Any = partialmethod(_by_run, "list_scalars")

@@ -13,6 +13,7 @@ from tensorboard.data import provider
 
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, Names
 from tb_multiformat.bridge.provider.scalars import Query
+from tb_multiformat.model.masking import Masker
 from tb_multiformat.store.snapshot import Snapshot
 
 IS_TENSORBOARD_2_15 = not hasattr(provider.DataProvider, "read_last_scalars")
@@ -80,3 +81,6 @@ class _WindowsNames:
 
     def outranked(self, native: str) -> Collection[str]:
         return self.names.outranked(with_slashes(native))
+
+    def masker(self, native: str) -> Masker:
+        return self.names.masker(with_slashes(native))

@@ -18,9 +18,13 @@ from tensorboard.data import provider, server_ingester
 
 from tb_multiformat.bridge.provider.renaming import RenamingProvider
 from tb_multiformat.files.disks import is_url
+from tb_multiformat.model.masking import Masker
+from tb_multiformat.model.secrets import SecretNames
 from tb_multiformat.store.store import Entry
 
 logger = logging.getLogger("tb_multiformat")
+
+_NO_MASK = Masker(SecretNames(unmask=("*",)))
 
 
 class _LinkNames:
@@ -44,6 +48,10 @@ class _LinkNames:
 
     def outranked(self, native: str) -> Collection[str]:
         return ()
+
+    def masker(self, native: str) -> Masker:
+        """The provider around this one masks, by the logdir's settings."""
+        return _NO_MASK
 
     def _links_of(self, name: str) -> list[tuple[int, str]]:
         prefixes = enumerate(self._prefixes)
@@ -73,7 +81,7 @@ class RustEvents(RenamingProvider):
         names = _LinkNames(entries)
         super().__init__(self._server.data_provider, lambda: names)
 
-    def experiment_metadata(self, ctx: Any = None, *, experiment_id: str) -> Any:
+    def experiment_metadata(self, ctx: Any = None, **query: Any) -> Any:
         return provider.ExperimentMetadata(data_location=self._location)
 
 

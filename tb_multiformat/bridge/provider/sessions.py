@@ -10,8 +10,8 @@ from tensorboard.compat.proto import summary_pb2
 from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
 
 from tb_multiformat.model.hparams import without_unset
+from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.run import Hparam, Run, Status, as_path
-from tb_multiformat.model.secrets import SecretNames, mask_secrets
 from tb_multiformat.store.rows import nearest_row, united
 
 PLUGIN = "hparams"
@@ -21,8 +21,8 @@ END_TAG: str = metadata.SESSION_END_INFO_TAG
 
 HparamTags = Mapping[str, bytes]
 """A run's HParams tags, each with its plugin content."""
-Secrets = Callable[[str], SecretNames]
-"""Gives the `mask` and `unmask` settings that apply to a run."""
+Secrets = Callable[[str], Masker]
+"""Gives the masker for a run."""
 
 _CODES: dict[Status, int] = {
     "success": api_pb2.STATUS_SUCCESS,
@@ -113,8 +113,8 @@ def sessions_of(
     sessions = {}
     for name, hparam_tags in native.items():
         if session := Session.decode(hparam_tags):
-            names = secrets(name) if secrets else SecretNames()
-            hparams = mask_secrets(without_unset(session.hparams), names)
+            masker = secrets(name) if secrets else Masker()
+            hparams = masker.hparams(without_unset(session.hparams))
             sessions[name] = replace(session, hparams=hparams)
     logged = {name: run for name, run in runs.items() if run.is_row}
     if sessions:

@@ -15,6 +15,7 @@ from tensorboard.plugins import base_plugin
 from werkzeug import Request, Response
 
 from tb_multiformat.bridge.provider.overruled import RivalEvents, as_served
+from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.run import Run, printable
 from tb_multiformat.reports.describe import describe_notice, describe_run
 from tb_multiformat.reports.sources.look_up import LookUp
@@ -80,9 +81,9 @@ class SourcesTab(base_plugin.TBPlugin):
     def _serve_sources(self, request: Request) -> Response:
         """Filtered and paged here, so that the page stays small however many runs there are."""
         snapshot, words = self._as_served(request), request.args.get("filter", "").lower().split()
-        places = Places(snapshot)
-        runs = [run for _, run in sorted(snapshot.runs.items()) if _has(words, _text_of(run))]
-        notices = [notice for notice in snapshot.notices if _has(words, f"{notice.level} {notice}")]
+        places, has = Places(snapshot), partial(_has, words, snapshot.masker)
+        runs = [run for _, run in sorted(snapshot.runs.items()) if has(_text_of(run))]
+        notices = [notice for notice in snapshot.notices if has(f"{notice.level} {notice}")]
         notices.sort(key=lambda notice: _GRAVITY[notice.level])
         read, to_read = self._store.progress
         body = {
@@ -100,7 +101,7 @@ class SourcesTab(base_plugin.TBPlugin):
                 for number, inventory in enumerate(places.inventories)
             ],
         }
-        return _respond(request, body)
+        return _respond(request, snapshot.masker.known(body))
 
 
 def _respond(
@@ -130,8 +131,9 @@ def _text_of(run: Run) -> str:
     return " ".join((run.name, *files, *run.series))
 
 
-def _has(words: list[str], text: str) -> bool:
-    return not words or all(map(text.lower().__contains__, words))
+def _has(words: list[str], masker: Masker, text: str) -> bool:
+    """Whether the text as shown has the words. A filter on the real one would spell out secrets."""
+    return not words or all(map(masker.known(text).lower().__contains__, words))
 
 
 def _page(items: Sequence[T], start: int, describe: Any) -> dict[str, Any]:

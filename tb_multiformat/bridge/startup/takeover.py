@@ -1,7 +1,7 @@
 """Gets a provider into a stock TensorBoard, which has no entry point for one.
 
 All plugins share one provider object, and may have kept it already. So that object's methods
-are rebound to ours. Only it and the HParams plugin's routes are ever altered.
+are rebound to ours. Only it and a few of the plugins' routes are ever altered.
 """
 
 from __future__ import annotations

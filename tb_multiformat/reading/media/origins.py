@@ -13,10 +13,10 @@ from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.disk import Disk, Stamp
 from tb_multiformat.model import limits
 from tb_multiformat.model.histogram import Histogram
+from tb_multiformat.model.masking import Masker, known_in_text
 from tb_multiformat.model.media import Item, MediaKind, verbatim
 from tb_multiformat.model.notice import Notice, UnreadableError, notice_of
 from tb_multiformat.model.run import Run
-from tb_multiformat.model.secrets import SecretNames, mask_text
 from tb_multiformat.reading.media import content
 
 _TAIL_BYTES = 64 << 10
@@ -28,7 +28,8 @@ class MediaContext:
     """What the origins of one logdir share."""
 
     disk: Disk
-    secret_names: SecretNames = field(default_factory=SecretNames)
+    masker: Masker = field(default_factory=Masker)
+    """That of the latest snapshot."""
     has_news: bool = False
     """A request has met a trouble that `notices` has not told yet."""
     _troubles: dict[tuple[str, ...], tuple[Stamp | None, Notice]] = field(default_factory=dict)
@@ -83,7 +84,7 @@ class FolderOrigin:
             if not isinstance(data, bytes):
                 return None
             if kind == "text":
-                text = mask_text(content.text(data), self.context.secret_names)
+                text = self.context.masker.text(content.text(data))
                 is_plain = isinstance(item, str) and not item.lower().endswith(".md")
                 return (verbatim(text) if is_plain else text).encode()
             if kind == "histograms":
@@ -129,7 +130,17 @@ class ErrorOrigin(FolderOrigin):
             return None
         last_lines = visible(tails[0]).decode("utf-8", "replace").splitlines()[-_LAST_LINES:]
         error = next(filter(None, map(final_error, tails)), "\n".join(last_lines))
-        return verbatim(mask_text(error, self.context.secret_names)).encode()
+        # The error may repeat a secret that the job named when it started, or just before.
+        masker, printed = self.context.masker, b"\n".join([*map(self._head, self.files), *tails])
+        known = known_in_text(visible(printed).decode("utf-8", "replace"), masker.names)
+        return verbatim(masker.knowing(known).text(error)).encode()
+
+    def _head(self, within: str) -> bytes:
+        try:
+            with self._open(within) as file:
+                return file.read(_TAIL_BYTES)
+        except (OSError, UnreadableError):  # `_tail` has reported it.
+            return b""
 
     def _tail(self, within: str) -> bytes:
         try:

@@ -11,23 +11,26 @@ from itertools import pairwise
 
 from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.streams import PlainText
+from tb_multiformat.model.masking import Masker, known_in_text
 from tb_multiformat.model.notice import UnreadableError
-from tb_multiformat.model.secrets import MASK, SecretNames, is_secret, mask_text
+from tb_multiformat.model.run import ancestors
+from tb_multiformat.model.secrets import MASK, SecretNames, is_secret
 from tb_multiformat.reading.source import Source
 from tb_multiformat.store.inventory import Inventory
 
 _HEAD_BYTES = 16 << 10
 _MOST_LINES = 60
 _NUMBER = re.compile(r"(?<![\w.+])-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?![\w+=])")
-_LONG_WORD = re.compile(r"[\w+/-]{20,}")
 
 
-def first_lines(inventory: Inventory, source: Source) -> list[str]:
+def first_lines(inventory: Inventory, source: Source, masker: Masker) -> list[str]:
     """Nothing for a binary file, a link that leads outside, or a file that is nothing like a log.
 
     Any file without an ending is tried, a private key too. So one that gave no run is shown only
     if several of its lines, and at least half of them, hold numbers.
     """
+    if not (source.parsed.runs or _may_be_a_jobs(inventory, source)):
+        return []
     forms = [form for form in source.formats if source.parsed.reader in ("", form.name)]
     if not any(form.is_text and not form.needs_worker for form in forms):
         return []
@@ -38,7 +41,19 @@ def first_lines(inventory: Inventory, source: Source) -> list[str]:
     if not filled or (not source.parsed.runs and numeric < max(2, len(filled) / 2)):
         return []
     columns = {column.name for column in source.parsed.columns}
-    return list(_masked(lines, columns, inventory.settings.secrets))
+    masker = masker.knowing(known_in_text("\n".join(lines), masker.names))
+    return list(_masked(lines, columns, masker))
+
+
+def _may_be_a_jobs(inventory: Inventory, source: Source) -> bool:
+    """In a person's own folders, only a log's name says so: a bank statement holds numbers too."""
+    for within in ancestors(inventory.within(source.path) or ""):
+        if folder := inventory.folders.get(within):
+            if folder.survey.is_personal:
+                return source.options.conventional
+            if folder.survey.is_project or any(claim.runs for claim in folder.claims):
+                break
+    return True
 
 
 def _head(inventory: Inventory, source: Source) -> str:
@@ -55,16 +70,11 @@ def _head(inventory: Inventory, source: Source) -> str:
     return "" if b"\0" in head else visible(head).decode("utf-8-sig", "replace")
 
 
-def masked_line(line: str, secrets: SecretNames) -> str:
-    """Also of words that look like keys, whatever they are called."""
-    return _LONG_WORD.sub(lambda word: _unless_random(word[0], secrets), mask_text(line, secrets))
-
-
-def _masked(lines: list[str], columns: Collection[str], secrets: SecretNames) -> Iterator[str]:
+def _masked(lines: list[str], columns: Collection[str], masker: Masker) -> Iterator[str]:
     """A secret's name may head a column, or stand before its value, as in `api_key,abc`."""
-    headers: list[str] = []
+    headers, secrets = list[str](), masker.names
     for line in lines:
-        shown = masked_line(line, secrets)
+        shown = masker.line(line)
         for header in headers:
             shown = _masked_below(header, shown, secrets)
         cells = _cells(line, line)
@@ -94,8 +104,3 @@ def _cells(line: str, header: str) -> list[str]:
             csv.reader([line.strip(" ")], delimiter=_delimiter(header), skipinitialspace=True)
         )
     return []
-
-
-def _unless_random(word: str, secrets: SecretNames) -> str:
-    is_number = not word.strip("0123456789eE+-")
-    return MASK if not is_number and is_secret("key", word, secrets) else word

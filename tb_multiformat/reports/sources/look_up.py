@@ -12,13 +12,14 @@ import numpy as np
 from tb_multiformat.files.disk import FOLDERS, Kind
 from tb_multiformat.layouts.loose_text import is_loose_text
 from tb_multiformat.layouts.plain import is_settings_file
+from tb_multiformat.model.masking import known_in_path
 from tb_multiformat.model.notice import READ_AS_LOG, Fix, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, ancestors, join, printable
 from tb_multiformat.reading.media.origins import FolderOrigin
 from tb_multiformat.reading.source import Source
 from tb_multiformat.reports.sources.choices import choices
-from tb_multiformat.reports.sources.first_lines import first_lines, masked_line
+from tb_multiformat.reports.sources.first_lines import first_lines
 from tb_multiformat.reports.sources.overview import Places, describe_fix, describe_group
 from tb_multiformat.reports.sources.snippets import glob_of
 from tb_multiformat.store.media.survey import MEDIA_SUFFIXES
@@ -45,6 +46,7 @@ class LookUp:
     def __init__(self, snapshot: Snapshot, logdir: int) -> None:
         self._snapshot, self._places, self._logdir = snapshot, Places(snapshot), logdir
         self._inventory = self._places.inventories[logdir]
+        self._masker = snapshot.logdirs[logdir].secrets
         self._media: dict[str, tuple[str, str]] = {}
 
     def describe(self, asked: str) -> dict[str, Any]:
@@ -52,16 +54,17 @@ class LookUp:
         inventory = self._inventory
         within = posixpath.normpath(inventory.within(asked) or asked)
         within = "" if within == "." or inventory.within(asked) == "" else within
+        within = self._places.unhidden(self._logdir, within)
         kind = self._kind(within)
         self._media = self._media_around(inventory.path(within))
         verdict = self._verdict(within, kind)
         path = inventory.path(within)
         source = inventory.sources.get(within) if verdict.state in ("read", "skipped") else None
         notices = self._notices.get(path, []) if kind else []
-        lines = first_lines(inventory, source) if source else []
+        lines = first_lines(inventory, source, self._masker) if source else []
         fixes = [*verdict.fixes, *(choices(source.parsed, lines) if source else ())]
         told = {fix for notice in notices for fix in notice.fixes}
-        return {
+        answer = {
             **self._entry(within, verdict),
             "parents": [self._link(each) for each in ancestors(within) if each][::-1]
             if kind
@@ -72,6 +75,11 @@ class LookUp:
             **(self._log(source) if source and verdict.state == "read" else {}),
             **(self._folder(within) if kind in FOLDERS else {}),
         }
+        # The name of a file that the scan passed over, or of a column, may hold an unknown secret.
+        names = [within, *(each.name for each in source.parsed.columns)] if source else [within]
+        known = (each for name in names for each in known_in_path(name, self._masker.names))
+        masker = self._masker.knowing(known)
+        return dict(masker.known(answer))
 
     def _link(self, within: str) -> dict[str, Any]:
         return self._places.link(self._logdir, within)
@@ -159,7 +167,7 @@ class LookUp:
         said = self._notices.get(source.path) or source.parsed.notices
         if not said:
             return Verdict("skipped", "Tried, and it gave no points of its own.")
-        return Verdict("skipped", f"Tried; {said[0].cause}.", said[0].fixes)
+        return Verdict("skipped", f"Tried; {self._masker.text(said[0].cause)}.", said[0].fixes)
 
     def _left_out(self, within: str, *, is_folder: bool) -> Verdict | None:
         settings = self._inventory.settings
@@ -200,7 +208,7 @@ class LookUp:
         return Verdict("untried", reason, (READ_AS_LOG,))
 
     def _log(self, source: Source) -> dict[str, Any]:
-        parsed, secrets = source.parsed, self._inventory.settings.secrets
+        parsed, masker = source.parsed, self._masker
         served = list(self._served(source))
         every_series = (series for run in parsed.runs for series in run.series.values())
         return {
@@ -209,7 +217,7 @@ class LookUp:
             "has_times": any(isinstance(each.wall_times, np.ndarray) for each in every_series),
             "columns": [each._asdict() for each in parsed.columns[:_MOST_ROWS]],
             "shapes": [
-                {"sample": masked_line(sample, secrets), "tags": tags}
+                {"sample": masker.line(sample), "tags": tuple(map(masker.path, tags))}
                 for sample, tags in parsed.shapes
             ],
             "served": served[:_MOST_ROWS],

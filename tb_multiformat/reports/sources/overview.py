@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 import posixpath
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,6 +11,7 @@ from urllib.parse import quote
 
 from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import join, printable
+from tb_multiformat.model.secrets import MASK
 from tb_multiformat.reports.describe import describe_notice
 from tb_multiformat.reports.sources.snippets import escape_glob, glob_of, is_for_logdir, snippet
 from tb_multiformat.store.inventory import Inventory
@@ -17,6 +20,8 @@ from tb_multiformat.store.snapshot import Snapshot
 _MOST_MEMBERS = 20
 _MOST_GLOBS = 200
 _FEWEST_FOR_A_NAME = 4
+_ALIAS_KEY = os.urandom(16)
+"""Without it, a short secret could be found from its alias by trying."""
 
 
 class Places:
@@ -25,6 +30,7 @@ class Places:
     def __init__(self, snapshot: Snapshot) -> None:
         self.inventories = [logdir.inventory for logdir in snapshot.logdirs]
         self._entries = [logdir.entry or "" for logdir in snapshot.logdirs]
+        self._masker = snapshot.masker
 
     def locate(self, path: str) -> tuple[int, str] | None:
         """The number of the innermost logdir that holds a path, and the path within it."""
@@ -33,9 +39,22 @@ class Places:
         return min(inside, key=lambda each: len(each[1]), default=None)
 
     def link(self, number: int, within: str) -> dict[str, Any]:
-        """`within` is quoted, for a name need not be UTF-8."""
-        label = printable(join(self._entries[number], within) or ".")
+        """`within` is quoted, for a name need not be UTF-8. An alias stands for a secret name."""
+        shown = self._masker.path(within)
+        label = printable(join(self._entries[number], shown) or ".")
+        names = zip(within.split("/"), shown.split("/"), strict=True)
+        within = "/".join(name if name == masked else _alias(name) for name, masked in names)
         return {"label": label, "logdir": number, "within": quote(within, errors="surrogateescape")}
+
+    def unhidden(self, number: int, asked: str) -> str:
+        """The path that a link's aliases stand for."""
+        if MASK not in asked:
+            return asked
+        found: list[str] = []
+        for name in asked.split("/"):
+            entries = self.inventories[number].listing("/".join(found)) if MASK in name else None
+            found.append(next((each for each in entries or () if _alias(each) == name), name))
+        return "/".join(found)
 
     def describe(self, path: str) -> dict[str, Any]:
         place = self.locate(path)
@@ -46,6 +65,11 @@ class Places:
         if place := self.locate(notice.path):
             return self.inventories[place[0]]
         return next((each for each in self.inventories if each.settings_path == notice.path), None)
+
+
+def _alias(name: str) -> str:
+    digest = hashlib.blake2b(os.fsencode(name), digest_size=8, key=_ALIAS_KEY)
+    return MASK + digest.hexdigest()
 
 
 def summary(snapshot: Snapshot) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Tells what a run made from the data sets, sources and documents that lie in its folder.
+"""The evidence that a file in a run's folder is the job's, and not an input or a private file.
 
 Paths are relative to the run's folder.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 from tb_multiformat.store.media.numbering import names_a_step
 from tb_multiformat.tables.scores import names_a_score
@@ -22,8 +23,38 @@ _OUTPUT_WORDS = frozenset(
     "sample plot curve output result vis viz visualization pred prediction generated fake "
     "reconstruction recon render eval confusion".split()
 )
+_MEDIA_WORDS = frozenset(
+    "image img figure fig frame media audio wav artifact report summary chart graph log".split()
+)
+"""A job's own folder has these for its outputs, but anybody else's has them too."""
+_FILLER_WORDS = frozenset(
+    "matrix history final best last grid batch step iter epoch and vs".split()
+)
+_PERSONAL_FOLDERS = frozenset(
+    {"Desktop", "Documents", "Downloads", "Pictures", "Photos", "Music", "Movies", "OneDrive"}
+)
+_PERSONAL_FILES = frozenset(
+    ".bashrc .bash_profile .bash_history .profile .zshrc .zsh_history .ssh NTUSER.DAT".split()
+)
+_HOME = re.compile(r"(?:/home|/Users|[A-Za-z]:/Users)/[^/]+/?|/root/?")
 _MOST_IN_A_CLASS = 20
 _MOST_UNEXPLAINED = 1000
+
+
+class Use(NamedTuple):
+    """What a run's folder is for."""
+
+    kind: Literal["job", "project", "shared", "personal"]
+    """One job, a project that a job logs in, nothing that is known, or a person's own things."""
+    logs: frozenset[str] = frozenset()
+    """The names of its runs. A folder named for one is that run's."""
+
+
+def is_personal(path: str, entries: Collection[str]) -> bool:
+    """Whether a folder is somebody's home, or one of the folders that a desktop makes in it."""
+    if _HOME.fullmatch(path) or path.rstrip("/").rpartition("/")[2] in _PERSONAL_FOLDERS:
+        return True
+    return any(name in entries for name in (*_PERSONAL_FILES, *_PERSONAL_FOLDERS))
 
 
 def is_foreign_name(name: str) -> bool:
@@ -41,10 +72,40 @@ def is_data_set(folder: str, names: Collection[str], *, is_labelled: bool) -> bo
     return len(names) > (_MOST_IN_A_CLASS if above or name in SPLITS else _MOST_UNEXPLAINED)
 
 
-def is_output_of_project(path: str) -> bool:
-    """For a run whose folder is also a project's: whether the path itself says that it made it."""
+def is_the_jobs(path: str, use: Use, *, is_text: bool) -> bool:
+    """Whether a file's path is evidence enough. The more a folder is shared, the more it takes."""
     first, _, rest = path.partition("/")
-    if path.lower().endswith((".md", ".txt")):
-        return "note" in words_of(path) and not rest
-    is_plot = bool(_OUTPUT_WORDS & words_of(first)) or (not rest and names_a_score(first))
-    return is_plot or names_a_step(path)
+    stem = first if rest else first.rpartition(".")[0]
+    if rest and first in use.logs and use.kind in ("job", "shared"):
+        return is_the_jobs(rest, Use("job"), is_text=is_text)
+    if use.kind == "job":
+        if not rest or _names_an_output(path):
+            return True
+        is_numbered = path.rpartition("/")[2].partition(".")[0].isdecimal()
+        return not is_text and (is_numbered or bool((_MEDIA_WORDS | SPLITS) & words_of(first)))
+    if is_text:
+        return use.kind == "project" and not rest and "note" in words_of(stem)
+    if use.kind == "project":
+        return _names_an_output(stem) or names_a_step(path)
+    return _is_only_an_outputs_name(stem) or (
+        use.kind == "shared"
+        and names_a_step(stem if rest else path)
+        and not _may_be_by_chance(stem)
+    )
+
+
+def _names_an_output(path: str) -> bool:
+    return bool(_OUTPUT_WORDS & words_of(path)) or names_a_step(path) or names_a_score(path)
+
+
+def _is_only_an_outputs_name(name: str) -> bool:
+    """As `val_loss` and `samples_epoch3` are, but not `hair_loss` or `exam_results`."""
+    words = re.findall(r"[A-Za-z]+\d*", name)
+    known = _OUTPUT_WORDS | _MEDIA_WORDS | _FILLER_WORDS | SPLITS
+    is_plain = all(known & words_of(word) or names_a_score(word) for word in words)
+    return is_plain and _names_an_output(name)
+
+
+def _may_be_by_chance(name: str) -> bool:
+    """Whether it lacks a training loop's own counter: `e1` is also hex, and shows have episodes."""
+    return not re.search(r"step|iter|epoch|ckpt|checkpoint", name.lower())

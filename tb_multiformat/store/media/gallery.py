@@ -12,6 +12,7 @@ from tb_multiformat.model.media import Media, MediaKind, Origin
 from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import ancestors, printable
 from tb_multiformat.store.media import foreign
+from tb_multiformat.store.media.foreign import Use
 from tb_multiformat.store.media.numbering import tags_of
 from tb_multiformat.store.media.survey import Survey
 
@@ -44,12 +45,15 @@ class Gallery:
 
 
 def gallery_of(
-    surveys: Mapping[str, Survey], origin: Origin, rename: Rename | None = None
+    surveys: Mapping[str, Survey], origin: Origin, use: Use | None, rename: Rename | None = None
 ) -> Gallery:
-    """`surveys` holds the top folder, `""`, and every folder on the way to any other."""
+    """`surveys` holds the top folder, `""`, and every folder on the way to any other.
+
+    `use` is None for a folder in which a tracker keeps a run's files.
+    """
     gallery = Gallery()
     paths: dict[MediaKind, list[str]] = {}
-    for kind, found in _own_files(surveys, gallery.notices):
+    for kind, found in _own_files(surveys, use, gallery.notices):
         paths.setdefault(kind, []).extend(found)
     for kind, found in paths.items():
         for tag, is_lone, steps, items in _tagged(frozenset(found), rename):
@@ -72,26 +76,29 @@ def _tagged(paths: frozenset[str], rename: Rename | None) -> list[_Tag]:
 
 
 def _own_files(
-    surveys: Mapping[str, Survey], notices: list[Notice]
+    surveys: Mapping[str, Survey], use: Use | None, notices: list[Notice]
 ) -> Iterator[tuple[MediaKind, list[str]]]:
     for folder, survey in surveys.items():
         prefix = f"{folder}/" if folder else ""
         for kind, names in survey.chosen.items():
             yield kind, [prefix + name for name in names]
         for kind, names in survey.names.items():
-            own = [] if _is_foreign(folder, kind, surveys) else [prefix + name for name in names]
-            if surveys[""].is_project:
-                own = [*filter(foreign.is_output_of_project, own)]
+            is_foreign = _is_foreign(folder, kind, surveys)
+            own = [] if is_foreign else [prefix + name for name in names]
+            if use:
+                own = [p for p in own if foreign.is_the_jobs(p, use, is_text=kind == "text")]
             if own:
                 yield kind, own
-            if kind != "text" and len(own) < len(names):
+            # Nobody misses a project's README, but any other notes could be the job's.
+            is_told = kind != "text" or not (is_foreign or (use and use.kind == "project"))
+            if is_told and len(own) < len(names):
                 example = min({prefix + name for name in names}.difference(own))
-                notices.append(_not_its_own(kind, len(names) - len(own), example))
+                notices.append(_not_its_own(kind, len(names) - len(own), example, use))
 
 
 def _is_foreign(folder: str, kind: MediaKind, surveys: Mapping[str, Survey]) -> bool:
     for inner in filter(None, (folder, *ancestors(folder))):
-        if surveys[inner].has_code or surveys[inner].is_project:
+        if surveys[inner].has_code or surveys[inner].is_project or surveys[inner].is_personal:
             return True
         if foreign.is_foreign_name(inner.rpartition("/")[2]):
             return True
@@ -102,14 +109,17 @@ def _is_foreign(folder: str, kind: MediaKind, surveys: Mapping[str, Survey]) -> 
     return kind != "text" and foreign.is_data_set(folder, names, is_labelled=is_labelled)
 
 
-def _not_its_own(kind: MediaKind, count: int, example: str) -> Notice:
+def _not_its_own(kind: MediaKind, count: int, example: str, use: Use | None) -> Notice:
+    """What may be private is not named, and gets no snippet that would show it all."""
+    is_personal = use is not None and use.kind == "personal"
+    everything = f"Show all {kind} in the logdir, data sets too"
     return Notice(
-        f"left out {kind} that seem to belong to a data set or a project, and not to the run",
+        f"left out {kind} with no sign that the job made them",
         f"name the run's own with {kind} = [...] under [media] in tb-multiformat.toml",
         "skipped",
         count=count,
-        example=example,
+        example="" if is_personal else example,
         kind="foreign-media",
         fields={"media": kind},
-        fixes=(Fix(f"media.{kind}", ("*",), f"Show all {kind} in the logdir, data sets too"),),
+        fixes=() if is_personal or kind == "text" else (Fix(f"media.{kind}", ("*",), everything),),
     )

@@ -13,9 +13,10 @@ from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import Run
 from tb_multiformat.reading.media.origins import FolderOrigin
 from tb_multiformat.store.logdir import Logdir
+from tb_multiformat.store.media.foreign import Use
 from tb_multiformat.store.media.gallery import Gallery, gallery_of
 from tb_multiformat.store.media.logged import Logged
-from tb_multiformat.store.media.owners import Owners, owners_of, shares, surveys_by_owner
+from tb_multiformat.store.media.owners import Owners, owners_of, shares, surveys_by_owner, use_of
 from tb_multiformat.store.media.survey import Survey
 from tb_multiformat.store.media.texts import texts_of
 
@@ -28,7 +29,7 @@ class MediaLibrary:
     def __init__(self, logdir: Logdir) -> None:
         self._logdir, self._context = logdir, logdir.media
         self._logged = Logged(self._context)
-        self._galleries: dict[str, tuple[Mapping[str, Survey], Gallery]] = {}
+        self._galleries: dict[str, tuple[object, Gallery]] = {}
         """By path, each with what it was made from."""
 
     def attach(
@@ -36,7 +37,6 @@ class MediaLibrary:
     ) -> tuple[dict[str, Run], list[Notice]]:
         """`parts` are the launches that each joined run was made of, in order."""
         logdir, notices = self._logdir, list[Notice]()
-        self._context.secret_names = logdir.settings.secrets
         launches = [part for name, run in runs.items() for part in parts.get(name, [run])]
         files = self._files(launches, notices)
         folders = {named.scanned.read_path: named.scanned for named in logdir.folders.values()}
@@ -58,12 +58,12 @@ class MediaLibrary:
     def _files(self, runs: list[Run], notices: list[Notice]) -> dict[Run, dict[str, Media]]:
         found: dict[Run, dict[str, Media]] = {}
         earlier, self._galleries = self._galleries, {}
-        for folder, claimed, surveys, owners in self._owned(runs):
+        for folder, claimed, surveys, owners, use in self._owned(runs):
             path = f"{folder}/{claimed.path}" if claimed.path else folder
             known = earlier.get(path)
-            if known is None or known[0] != surveys:
+            if known is None or known[0] != (surveys, use):
                 origin = FolderOrigin(self._context, path)
-                known = surveys, gallery_of(surveys, origin, claimed.rename)
+                known = (surveys, use), gallery_of(surveys, origin, use, claimed.rename)
             _, gallery = self._galleries[path] = known
             notices += [notice.at(path) for notice in gallery.notices]
             for run, media in shares(gallery, owners):
@@ -72,7 +72,7 @@ class MediaLibrary:
 
     def _owned(
         self, runs: list[Run]
-    ) -> Iterator[tuple[str, MediaFolder, Mapping[str, Survey], Owners]]:
+    ) -> Iterator[tuple[str, MediaFolder, Mapping[str, Survey], Owners, Use | None]]:
         logdir = self._logdir
         by_folder: dict[str, list[Run]] = {}
         for run in runs:
@@ -80,7 +80,7 @@ class MediaLibrary:
         for within, surveys in surveys_by_owner(logdir, by_folder).items():
             path = (named := logdir.folders[within]).scanned.read_path
             if owners := owners_of(logdir, named, by_folder[path]):
-                yield path, _WHOLE_FOLDER, surveys, owners
+                yield path, _WHOLE_FOLDER, surveys, owners, use_of(named, surveys[""], owners)
         by_id = {run.id: run for run in runs if run.id}
         for named in logdir.folders.values():
             path = named.scanned.read_path
@@ -89,7 +89,8 @@ class MediaLibrary:
                 if not owners and claimed.run_id in by_id:
                     owners = {"": by_id[claimed.run_id]}
                 if owners:
-                    yield path, claimed, artifacts, owners
+                    use = None if claimed.path else use_of(named, artifacts[""], owners)
+                    yield path, claimed, artifacts, owners, use
 
 
 def _capped(media: dict[str, Media], run: Run, notices: list[Notice]) -> dict[str, Media]:

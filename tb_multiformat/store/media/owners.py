@@ -9,11 +9,13 @@ from dataclasses import replace
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run, ancestors, as_path
 from tb_multiformat.store.logdir import Logdir, NamedFolder, full_name
+from tb_multiformat.store.media.foreign import Use
 from tb_multiformat.store.media.gallery import Gallery
 from tb_multiformat.store.media.survey import Survey
 from tb_multiformat.tables.vocabulary import TRAINING_SPLITS, words_of
 
 _END_OF_WORD = re.compile(r"[-_./ ]")
+_REDIRECTED = (".out", ".err")
 
 Owners = dict[str, Run]
 """The runs of one folder by their names below it. `""` gets what bears no other's name."""
@@ -56,6 +58,27 @@ def owners_of(logdir: Logdir, named: NamedFolder, runs: Iterable[Run]) -> Owners
     if len(tops) > 1:
         tops = [name for name in tops if TRAINING_SPLITS & words_of(name)]
     return {"": owners[tops[0]], **owners} if len(tops) == 1 else owners
+
+
+def use_of(named: NamedFolder, top: Survey, owners: Owners) -> Use | None:
+    """What the folder of these runs is for. None for a tracker's folder of one run.
+
+    `nohup.out` and `slurm-7.out` land wherever a job was started, so they show nothing.
+    """
+    scanned = named.scanned
+    if top.is_personal:
+        return Use("personal")
+    is_described = scanned.side_files.used or any(claim.runs for claim in scanned.claims)
+    has_own_log = any(
+        source.options.conventional or (scanned.within and not log.file.endswith(_REDIRECTED))
+        for log, source in scanned.sources
+        if source.parsed.runs
+    )
+    if not (is_described or has_own_log or scanned.has_own_events):
+        return Use("shared", frozenset(owners))
+    if top.is_project:
+        return Use("project")
+    return None if "" in owners and owners[""].id else Use("job", frozenset(owners))
 
 
 def shares(gallery: Gallery, owners: Owners) -> Iterator[tuple[Run, dict[str, Media]]]:

@@ -10,7 +10,7 @@ from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.media import SUFFIXES, MediaKind
 from tb_multiformat.model.run import join
 from tb_multiformat.store.media.choice import MediaChoice
-from tb_multiformat.store.media.foreign import is_foreign_name
+from tb_multiformat.store.media.foreign import is_foreign_name, is_personal
 from tb_multiformat.tables.vocabulary import LOG_STEMS, split_name
 
 MEDIA_SUFFIXES = (*SUFFIXES["images"], *SUFFIXES["audio"])
@@ -32,6 +32,7 @@ class Survey:
     """Those that the settings name, which are shown whatever the folder looks like."""
     has_code: bool = False
     is_project: bool = False
+    is_personal: bool = False
     has_label_files: bool = False
     """Most of its pictures or recordings have a label in a file of the same name."""
     has_label_folder: bool = False
@@ -42,7 +43,10 @@ class Survey:
         return bool(self.names or self.chosen)
 
 
-def survey(folder: Folder, files: Collection[str], choice: MediaChoice, *, has_git: bool) -> Survey:
+def survey(
+    folder: Folder, files: Collection[str], choice: MediaChoice, entries: Collection[str]
+) -> Survey:
+    """`entries` are all the folder's names, also those that are taken or excluded."""
     links = folder.links
     names: dict[MediaKind, list[str]] = {}
     chosen: dict[MediaKind, list[str]] = {}
@@ -66,9 +70,10 @@ def survey(folder: Folder, files: Collection[str], choice: MediaChoice, *, has_g
         {kind: found for kind, found in names.items() if found},
         {kind: found for kind, found in chosen.items() if found},
         has_code,
-        is_project=has_git
+        is_project=".git" in entries
         or not _PROJECT_FILES.isdisjoint(files)
         or (has_code and (not folder.within or "README.md" in files)),
+        is_personal=is_personal(folder.path, entries),
         has_label_files=_are_labelled(
             [*names.get("images", ()), *names.get("audio", ())], by_suffix
         ),
@@ -100,7 +105,7 @@ def surveys_below(
             return path.rstrip("/") not in taken and not choice.excludes(join(top.within, path))
 
         files = [*filter(is_free, inner.files)]
-        found[within] = survey(inner, files, choice, has_git=".git" in inner.folders)
+        found[within] = survey(inner, files, choice, {*inner.files, *inner.folders})
         pending += [
             join(within, name)
             for name in inner.folders - inner.links
