@@ -36,8 +36,9 @@ def without_unwritten_rows(
     numeric = {name: each.values for name, each in table.columns.items() if each.is_all_numbers}
     fills = {
         name: fill
-        for name in numeric
-        if (array := arrays.get(join(table.prefix, name)))
+        for name, values in numeric.items()
+        if _may_end_in_fill(values)
+        and (array := arrays.get(join(table.prefix, name)))
         and (fill := array.unwritten_value) is not None
     }
     ends = {name: _written(each, fills.get(name, 0.0)) for name, each in numeric.items()}
@@ -60,6 +61,11 @@ def without_unwritten_rows(
     table = replace(table, columns={**table.columns, **kept})
     written = table if goes_on else table.take(slice(max(short.values())))
     return replace(written, notices=[*table.notices, _NOTICE])
+
+
+def _may_end_in_fill(values: Floats) -> bool:
+    """A quick look, which spares asking the file about each dataset of each job of a sweep."""
+    return bool(not 0 < values[-1] < np.inf or values[-1] == values[-2])
 
 
 def _written(values: Floats, fill: float) -> int:
