@@ -36,9 +36,8 @@ def mark_spare_logs(folders: Mapping[str, ScannedFolder]) -> None:
     for within, folder in folders.items():
         spare: Collection[str] = ()
         if logs := printed.get(within):
-            parent, name = posixpath.split(within)
             is_alone = len(logs) == 1
-            job = parent if is_alone and name.lower() in _FOLDERS_OF_LOGS else within
+            job = job_folder(within) if is_alone else within
             # The logdir itself may hold many jobs, so the tables below it are not its own.
             has_tables = (
                 job and is_alone and (job in above_tables or _runs_with_curves(folders[job]))
@@ -46,6 +45,12 @@ def mark_spare_logs(folders: Mapping[str, ScannedFolder]) -> None:
             spare = _spare(logs, folder, is_covered=bool(job in above_events or has_tables))
         if folder.spare_logs != set(spare):  # A new object would have its runs assembled anew.
             folder.spare_logs = frozenset(spare)
+
+
+def job_folder(path: str) -> str:
+    """The folder that a lone console log in this one is about."""
+    parent, name = posixpath.split(path)
+    return parent if name.lower() in _FOLDERS_OF_LOGS else path
 
 
 def shown_logs(folder: ScannedFolder) -> list[tuple[Log, Source]]:

@@ -12,6 +12,7 @@ from tb_multiformat.store.groups import find_groups
 from tb_multiformat.store.logdir import Logdir, full_name
 from tb_multiformat.store.media.library import MediaLibrary
 from tb_multiformat.store.outside_settings import OutsideSettings
+from tb_multiformat.store.printed_settings import with_printed_settings
 from tb_multiformat.store.resumes import Joiner, find_resumes
 from tb_multiformat.store.rows import settle_rows
 from tb_multiformat.store.scanned_folder import ScannedFolder
@@ -45,7 +46,7 @@ class Relations:
             notices += advice.suggest_joining(find_resumes(_first_few(runs), may_join))
         started = self._paths(lambda folder: folder.has_started)
         runs = settle_rows(
-            self._outside.add_to(runs, started),
+            with_printed_settings(self._outside.add_to(runs, started), runs, logdir),
             with_events=self._paths(lambda folder: folder.has_own_events),
             started=started,
         )

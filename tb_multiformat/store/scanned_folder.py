@@ -97,7 +97,7 @@ class ScannedFolder:
         """The paths of the console logs that other files make needless. `last_resort` sets it."""
         entries = self.dependencies.list(path)
         self._spare: set[str] = set()
-        self._has_code = any(name.endswith((".py", ".ipynb")) for name in entries)
+        self.has_code = any(name.endswith((".py", ".ipynb")) for name in entries)
         self._event_files = {name for name in entries if "tfevents" in name}
         folder = self._ask_layouts(
             Folder(path, within, self.dependencies, entries, rules.is_candidate)
@@ -302,7 +302,7 @@ class ScannedFolder:
     def has_started(self) -> bool:
         """Whether a job seems to have begun a log here, and logged no row."""
         sources = self.sources
-        if self._has_code or any(s.parsed.runs or not s.has_answer for _, s in sources):
+        if self.has_code or any(s.parsed.runs or not s.has_answer for _, s in sources):
             return False
         return any(is_job_output(log, source) for log, source in sources)
 
