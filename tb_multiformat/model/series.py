@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
+Unit = Literal["step", "epoch", "episode", "row"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,10 +35,12 @@ class Series:
     """Where each point of a sample stands in the whole series."""
     stride: int = 1
     """A sample holds every position that is a multiple of this."""
+    unit: Unit = "step"
+    """What its steps count. Curves in different units do not share a chart."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A slotted dataclass's own pickling takes a tenth of a worker's time on small logs."""
-        sample = self.omitted, self.positions, self.stride
+        sample = self.omitted, self.positions, self.stride, self.unit
         return Series, (self.steps, self.values, self.wall_times, self.fills_only, *sample)
 
     @classmethod
@@ -71,7 +74,7 @@ class Series:
 
     def at_time(self, wall_time: float) -> Series:
         """The same sample, with one time for every point."""
-        sample = self.omitted, self.positions, self.stride
+        sample = self.omitted, self.positions, self.stride, self.unit
         return Series(self.steps, self.values, wall_time, self.fills_only, *sample)
 
     def point(self, at: int) -> tuple[int, float, float]:
@@ -87,7 +90,8 @@ class Series:
         """The chosen points, as a whole series of their own."""
         times = self.wall_times
         times = times[chosen] if isinstance(times, np.ndarray) else times
-        return Series(self.steps[chosen], self.values[chosen], times, self.fills_only)
+        steps, values = self.steps[chosen], self.values[chosen]
+        return Series(steps, values, times, self.fills_only, unit=self.unit)
 
 
 def last_of_each_step(steps: Ints) -> Ints:
@@ -107,4 +111,4 @@ def concatenate(parts: Sequence[Series]) -> Series:
         times = np.concatenate([part.times for part in parts])
     steps = np.concatenate([part.steps for part in parts])
     values = np.concatenate([part.values for part in parts])
-    return Series(steps, values, times, parts[0].fills_only)
+    return Series(steps, values, times, parts[0].fills_only, unit=parts[0].unit)

@@ -44,7 +44,8 @@ def cache_folder(choice: str | None = None) -> Path | None:
 def code_version() -> bytes:
     """Any change to the package outdates every entry, whether or not a version was raised."""
     digest = hashlib.blake2b(repr((time.tzname, time.timezone)).encode())  # For zoneless dates.
-    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
+    package = Path(__file__).parent.parent
+    for path in [*sorted(package.rglob("*.py")), package / "infer" / "lexicon.toml"]:
         digest.update(path.read_bytes())
     return digest.digest()
 

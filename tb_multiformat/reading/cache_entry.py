@@ -39,6 +39,7 @@ def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
             each.omitted,
             None if positions is None else offset_of(positions, "<i8"),
             each.stride,
+            each.unit,
         ]
 
     def runs(all_runs: list[Run]) -> list[Any]:
@@ -85,7 +86,7 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
     whole, real = np.frombuffer(arrays, "<i8"), np.frombuffer(arrays, "<f8")
 
     def series(fields: list[Any]) -> Series:
-        size, steps, values, times, fills_only, omitted, positions, stride = fields
+        size, steps, values, times, fills_only, omitted, positions, stride, unit = fields
         return Series(
             whole[steps : steps + size],
             real[values : values + size],
@@ -94,6 +95,7 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
             omitted,
             None if positions is None else whole[positions : positions + size],
             stride,
+            unit,
         )
 
     def runs(stored: list[Any]) -> list[Run]:
