@@ -12,7 +12,7 @@ from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
 from tb_multiformat.reports.best_steps import best_steps
 from tb_multiformat.reports.group_summary import group_table
 from tb_multiformat.reports.summary import Filter, chosen, hparam_columns, owners_of, summary_table
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 
 __all__ = ["read_scalars", "summarize"]
 

@@ -13,7 +13,7 @@ import pytest
 
 from tb_multiformat.plugins import Format, Layout
 from tb_multiformat.reading import registry
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Snapshot, Store
 
 __all__ = ["FormatConformance", "LayoutConformance"]

@@ -42,9 +42,9 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.formats.lines import LineFormat, count_lines
     from tb_multiformat.formats.pickle import values  # noqa: F401 - to instrument it
     from tb_multiformat.formats.pickle.format import Pickle
-    from tb_multiformat.layouts import wandb
-    from tb_multiformat.layouts.hydra import Interpolator
-    from tb_multiformat.layouts.wandb.transaction_log import Position, payloads
+    from tb_multiformat.layouts.trackers import wandb
+    from tb_multiformat.layouts.trackers.hydra import Interpolator
+    from tb_multiformat.layouts.trackers.wandb.transaction_log import Position, payloads
     from tb_multiformat.model.hparams import flatten_hparams, settle_types
     from tb_multiformat.model.notice import NotALogError, UnreadableError
     from tb_multiformat.model.options import ReadOptions
@@ -53,7 +53,7 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.reading.lines import read_lines
     from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
     from tb_multiformat.reading.tables import contents_of
-    from tb_multiformat.store.settings import parse_settings
+    from tb_multiformat.scan.settings import parse_settings
 
 TESTDATA = Path(__file__).parents[1] / "testdata"
 _SEED_BYTES = 768

@@ -6,8 +6,8 @@ import click
 
 from tb_multiformat.cli.common import config_option, local_path, progress
 from tb_multiformat.reading.cache import VARIABLE, Cache, cache_folder
+from tb_multiformat.scan.options import DEFAULT_CAPACITY, StoreOptions
 from tb_multiformat.store.filling import fill_from_cluster
-from tb_multiformat.store.options import DEFAULT_CAPACITY, StoreOptions
 from tb_multiformat.store.store import Store, check_reachable
 
 _CONNECT_SECONDS = 10

@@ -11,8 +11,8 @@ import click
 
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import escape_controls
+from tb_multiformat.scan.options import SETTINGS_VARIABLE
 from tb_multiformat.store.masking import for_terminal
-from tb_multiformat.store.options import SETTINGS_VARIABLE
 
 
 def _not_empty(_context: click.Context, _parameter: click.Parameter, value: str) -> str:

@@ -16,7 +16,7 @@ from tb_multiformat.cli.common import config_option, logdir_argument, progress
 from tb_multiformat.model.notice import nearest
 from tb_multiformat.reports.describe import json_number
 from tb_multiformat.reports.spreadsheets import as_csv
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 
 if TYPE_CHECKING:
     import pandas as pd

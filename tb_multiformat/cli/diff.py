@@ -9,7 +9,7 @@ import click
 from tb_multiformat.cli.common import config_option, logdir_argument, progress
 from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import ancestors
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 
 
 @click.command()

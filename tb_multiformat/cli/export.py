@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from tb_multiformat.cli.common import complain, config_option, local_path, logdir_argument, progress
-from tb_multiformat.store.options import StoreOptions
-from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
+from tb_multiformat.model.file_names import EXPORT_FOLDER
+from tb_multiformat.scan.options import StoreOptions
 
 
 @click.command()

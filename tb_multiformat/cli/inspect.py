@@ -19,7 +19,7 @@ from tb_multiformat.reports.describe import (
     describe_run,
     describe_series,
 )
-from tb_multiformat.store.options import DEFAULT_CAPACITY, StoreOptions
+from tb_multiformat.scan.options import DEFAULT_CAPACITY, StoreOptions
 from tb_multiformat.store.store import Snapshot, Store, load_once
 
 

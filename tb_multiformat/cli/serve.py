@@ -13,8 +13,8 @@ import click
 from tb_multiformat.cli.cache import cache_option
 from tb_multiformat.cli.common import config_option
 from tb_multiformat.reading.cache import cache_folder
+from tb_multiformat.scan.options import DEFAULT_CAPACITY, LIVE_PATIENCE, StoreOptions
 from tb_multiformat.store.follower import DEFAULT_INTERVAL
-from tb_multiformat.store.options import DEFAULT_CAPACITY, LIVE_PATIENCE, StoreOptions
 from tb_multiformat.store.store import Store, check_reachable
 
 _GRACE_SECONDS = 2.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tb_multiformat.layouts.base import Claim, Layout
 from tb_multiformat.layouts.folder import Folder
-from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
+from tb_multiformat.model.file_names import EXPORT_FOLDER
 
 _NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".dvc", "node_modules", "__pycache__", "site-packages", "__MACOSX"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tb_multiformat.tables.vocabulary import split_name
+from tb_multiformat.model.file_names import split_name
 
 _ENDINGS = frozenset({"", ".txt", ".log", ".out", ".err", ".dat", ".stdout", ".stderr"})
 _NUMBERED_ENDING = re.compile(r"\.[oe]\d+|\.\d[\w=,+-]*")

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from tb_multiformat.infer.names import classify, listed
+from tb_multiformat.infer.spelled_settings import job_of
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.loose_text import is_loose_text, stem_of
+from tb_multiformat.model.file_names import split_name
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, Run
-from tb_multiformat.tables.scores import names_a_score
-from tb_multiformat.tables.setting_names import job_of
-from tb_multiformat.tables.vocabulary import HPARAM_STEMS, LOG_STEMS, SPLITS, split_name
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _WANDB_STEMS = ("wandb-history", "wandb-summary")
@@ -45,7 +45,7 @@ def _tried(folder: Folder) -> list[str]:
             tried.append(name)
         elif candidate is None and not name.startswith("."):
             stem, suffix = split_name(name)
-            if not (suffix == ".json" and stem.lower() in HPARAM_STEMS):
+            if not (suffix == ".json" and stem.lower() in listed("hparams_stem")):
                 tried.append(name)
         elif is_loose_text(name):
             tried.append(name)
@@ -56,7 +56,7 @@ def log_named(name: str, folder: str = "") -> Log:
     if log := _log_by_name_alone(name):
         return log
     stem = stem_of(name)
-    names_values = _is_just_a_score(folder) and not names_a_score(stem)
+    names_values = _is_just_a_score(folder) and not classify(stem).is_score
     return Log(name, stem, options=ReadOptions(stem=folder if names_values else stem))
 
 
@@ -67,7 +67,7 @@ def _log_by_name_alone(name: str) -> Log | None:
         return Log(name, options=ReadOptions(conventional=True, first_row=int(epoch[1])))
     if stem.lower() in _WANDB_STEMS:
         return Log(name, options=ReadOptions(conventional=True, media_key="_type"))
-    if stem.lower() in LOG_STEMS:
+    if stem.lower().replace("-", "_") in listed("log_stem"):
         return Log(name, options=ReadOptions(conventional=True, stem=stem))
     if export := _EXPORT.fullmatch(stem):
         return Log(name, export[1].strip("."), options=ReadOptions(tag=export[2]))
@@ -76,8 +76,8 @@ def _log_by_name_alone(name: str) -> Log | None:
 
 def _is_just_a_score(name: str) -> bool:
     """`rewards/dqn.npy` holds rewards, but `focal_loss` is an experiment and may hold anything."""
-    words = [word for word in re.split(r"[\s_-]+", name.lower()) if word not in SPLITS]
-    return len(words) == 1 and words[0].isalpha() and names_a_score(words[0])
+    words = [word for word in re.split(r"[\s_-]+", name.lower()) if not classify(word).is_split]
+    return len(words) == 1 and words[0].isalpha() and classify(words[0]).is_score
 
 
 def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
@@ -88,14 +88,17 @@ def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
     runs: dict[str, set[str]] = {"": {""}}
     for log in logs:
         kind, _, ending = log.run.partition("_")
-        if log.run and not (kind.lower() in HPARAM_STEMS and log.file.endswith(".json")):
+        if log.run and not (kind.lower() in listed("hparams_stem") and log.file.endswith(".json")):
             for key in filter(None, (log.run, ending)):
                 runs.setdefault(key, set()).add(log.run)
     found = []
     for name in folder.files:
         if is_settings_file(name) and not folder.is_candidate(name):
             kind, _, ending = split_name(name)[0].partition("_")
-            found += [(HPARAM_STEMS.index(kind.lower()), name, run) for run in runs.get(ending, ())]
+            found += [
+                (listed("hparams_stem").index(kind.lower()), name, run)
+                for run in runs.get(ending, ())
+            ]
     return [(name, run) for _, name, run in sorted(found)]
 
 
@@ -103,7 +106,9 @@ def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
 def is_settings_file(name: str) -> bool:
     """By its name alone."""
     stem, suffix = split_name(name)
-    is_named_so = suffix in SETTINGS_SUFFIXES and stem.partition("_")[0].lower() in HPARAM_STEMS
+    is_named_so = suffix in SETTINGS_SUFFIXES and stem.partition("_")[0].lower() in listed(
+        "hparams_stem"
+    )
     return is_named_so and not name.endswith(".gz")
 
 

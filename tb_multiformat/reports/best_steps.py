@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
+from tb_multiformat.infer.names import classify
 from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reports.summary import UnclearNameError
-from tb_multiformat.store.rows import nearest_row
-from tb_multiformat.tables.vocabulary import SPLITS, direction_of
+from tb_multiformat.runs.rows import nearest_row
 
 Directions = Callable[[str], Mapping[str, str]]
 """Gives the `[best]` settings that apply to a run."""
@@ -19,7 +19,7 @@ Directions = Callable[[str], Mapping[str, str]]
 
 def direction_for(tag: str, settings: Mapping[str, str]) -> str | None:
     """`"off"` only hides a column, and the name may still tell."""
-    return settings[tag] if settings.get(tag) in ("min", "max") else direction_of(tag)
+    return settings[tag] if settings.get(tag) in ("min", "max") else classify(tag).direction
 
 
 def split_direction(metric: str) -> tuple[str, str | None]:
@@ -66,7 +66,7 @@ def best_steps(found: Mapping[str, Run], metric: str, directions: Directions) ->
 def _job_of(name: str, rows: Collection[str]) -> str:
     """`a/train` and `a/val` are one job even where `a` has no hparams."""
     folder, _, leaf = name.rpartition("/")
-    if leaf.lower() in SPLITS and name not in rows:
+    if classify(leaf).is_split and name not in rows:
         return folder
     row = nearest_row(name, rows)
     return as_path(name) if row is None else row

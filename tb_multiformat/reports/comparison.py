@@ -8,13 +8,12 @@ from typing import Literal
 
 import pandas as pd
 
+from tb_multiformat.infer.names import classify
+from tb_multiformat.infer.spelled_settings import is_familiar_setting
 from tb_multiformat.model.run import ancestors, as_path
 from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.reports.summary import HPARAMS
-from tb_multiformat.store.repeats import Job, apart_from_names
-from tb_multiformat.tables.setting_names import is_familiar_setting
-from tb_multiformat.tables.times import looks_like_time
-from tb_multiformat.tables.vocabulary import counter_of, hints_at_counter, is_metric
+from tb_multiformat.runs.repeats import Job, apart_from_names
 
 Role = Literal["name", "score", "progress", "hparam", "other"]
 
@@ -61,7 +60,7 @@ def telling_columns(
     metrics = []
     for tag in sorted(tags, key=lambda tag: (tag != lead, scores_first(tag))):
         if statistic == ".last" or table[tag + ending].count():
-            role: Role = "score" if direction(tag) or is_metric(tag) else "other"
+            role: Role = "score" if direction(tag) or classify(tag).is_score else "other"
             metrics.append(Column(tag + ending, tag + statistic, tag, role, direction(tag)))
     progress = [
         key.removesuffix(".mean") for key in _PROGRESS if key in table and table[key].count()
@@ -98,8 +97,8 @@ def for_a_report(table: pd.DataFrame, columns: list[Column], every_tag: bool) ->
 
 def _is_bookkeeping(tag: str) -> bool:
     """Whether it is a counter, a time or a setting. A tag of unknown meaning may be a result."""
-    is_counter = counter_of(tag) is not None or hints_at_counter(tag)
-    return is_counter or looks_like_time(tag, 0) or is_familiar_setting(tag.rpartition("/")[2])
+    name = classify(tag)
+    return bool(name.unit) or name.has("time") or is_familiar_setting(tag.rpartition("/")[2])
 
 
 def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:

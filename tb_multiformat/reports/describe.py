@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tb_multiformat.infer.names import classify
 from tb_multiformat.model.hparams import settle_types
 from tb_multiformat.model.media import HPARAMS_TAG
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, printable
 from tb_multiformat.model.series import Series
-from tb_multiformat.tables.vocabulary import direction_of, is_held_out, is_metric
 
 
 def json_number(value: float) -> float | str:
@@ -23,7 +23,8 @@ def json_number(value: float) -> float | str:
 
 def scores_first(tag: str) -> tuple[bool, bool, str]:
     """A sort key: held-out scores, other scores, and then the rest."""
-    return not (is_metric(tag) or direction_of(tag)), not is_held_out(tag), tag
+    name = classify(tag)
+    return not (name.is_score or name.direction), not name.is_held_out, tag
 
 
 def describe_run(run: Run) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from tb_multiformat.model.run import Run, as_path, escape_controls, join
 from tb_multiformat.reports.describe import json_number, scores_first
 from tb_multiformat.reports.printing import aligned, plain_cell
 from tb_multiformat.reports.summary import owners_of
-from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.runs.rows import nearest_row
 
 _ABSENT = "-"
 

@@ -13,8 +13,8 @@ from tb_multiformat.model.run import Hparam, Run, escape_controls, join
 from tb_multiformat.model.series import Floats
 from tb_multiformat.reports.means import Ending, count_finished, lost_metrics
 from tb_multiformat.reports.summary import UnclearNameError, hparam_columns, owners_of
-from tb_multiformat.store.advice import why_ungrouped
-from tb_multiformat.store.groups import find_groups, runs_below
+from tb_multiformat.runs.advice import why_ungrouped
+from tb_multiformat.runs.groups import find_groups, runs_below
 
 logger = logging.getLogger("tb_multiformat")
 

@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tb_multiformat.layouts.base import PARENT
+from tb_multiformat.model.file_names import SETTINGS_FILE
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading import registry
 from tb_multiformat.reading.cache import code_version
-from tb_multiformat.store.event_names import is_export, logged_tags
-from tb_multiformat.store.logdir import Logdir
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.event_names import is_export, logged_tags
+from tb_multiformat.scan.logdir import Logdir
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import load_once
-from tb_multiformat.tables.vocabulary import SETTINGS_FILE
 
 Scalar = tuple[str, float, int]
 """Tag, value and step."""

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_multiformat.infer.names import classify
 from tb_multiformat.model.run import Status
 from tb_multiformat.model.series import Floats, Ints, Mask, Series
-from tb_multiformat.tables.vocabulary import direction_of, words_of
 
 Metric = tuple[str, str]
 """A run's path below its seed, and a tag."""
@@ -38,7 +38,7 @@ def count_finished(seeds: Sequence[Ending]) -> int:
     def has_diverged(seed: Ending) -> bool:
         """A precision that is undefined in every seed is no divergence, but such a loss is."""
         spoiled = (key for key, (_, value) in seed.lasts.items() if not math.isfinite(value))
-        return any(key in sound or direction_of(key[1]) == "min" for key in spoiled)
+        return any(key in sound or classify(key[1]).direction == "min" for key in spoiled)
 
     def has_ended(seed: Ending, end: int | None) -> bool:
         if seed.status in (None, "unknown"):
@@ -61,7 +61,7 @@ def lost_metrics(seeds: Sequence[Ending]) -> set[Metric]:
             key: step for key, (step, value) in seed.lasts.items() if not math.isfinite(value)
         }
         lost.update(spoiled)
-        if steps := [step for (_, tag), step in spoiled.items() if "loss" in words_of(tag)]:
+        if steps := [step for (_, tag), step in spoiled.items() if "loss" in classify(tag).words]:
             lost.update(key for key, (step, _) in seed.lasts.items() if step < max(steps))
     return lost
 

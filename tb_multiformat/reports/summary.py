@@ -12,7 +12,7 @@ import pandas as pd
 from tb_multiformat.model.hparams import settle_types
 from tb_multiformat.model.run import Hparam, Run, as_path
 from tb_multiformat.model.series import Series
-from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.runs.rows import nearest_row
 
 Filter = str | Iterable[str] | None
 

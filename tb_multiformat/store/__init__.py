@@ -1,1 +1,1 @@
-"""Discovers, schedules, watches and merges; publishes immutable snapshots."""
+"""Schedules reads, and publishes immutable snapshots."""

@@ -10,8 +10,8 @@ from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.parsed import Outcome, ReadRequest
 from tb_multiformat.reading.source import Source, State
 from tb_multiformat.reading.workers import cluster
-from tb_multiformat.store.logdir import Logdir
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.logdir import Logdir
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Progress
 
 _BATCH_FILES = 16
@@ -27,7 +27,7 @@ def fill_from_cluster(
     logdir = Logdir(None, location, options, registry.installed(), cache)
     logdir.scan(None)
     read = done = sent = 0
-    # Reading a few files of a crowded folder can show that the others are logs too.
+    # Reading a few files of a large folder can show that the others are logs too.
     while unread := [source for source in logdir.sources() if source.state is State.UNREAD]:
         batches = {
             cluster.submit(executor, [request for _, request in batch]): batch

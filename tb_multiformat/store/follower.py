@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from tb_multiformat.store.store import Store
 
 if TYPE_CHECKING:
-    from tb_multiformat.store.inotify import InotifyWatcher
-    from tb_multiformat.store.watching import Watcher
+    from tb_multiformat.scan.inotify import InotifyWatcher
+    from tb_multiformat.scan.watching import Watcher
 
 logger = logging.getLogger("tb_multiformat")
 
@@ -157,9 +157,9 @@ class Follower:
 
 def _new_watcher(wake: threading.Event) -> InotifyWatcher | Watcher:
     if sys.platform == "linux":
-        from tb_multiformat.store.inotify import InotifyWatcher
+        from tb_multiformat.scan.inotify import InotifyWatcher
 
         return InotifyWatcher(wake)
-    from tb_multiformat.store.watching import Watcher
+    from tb_multiformat.scan.watching import Watcher
 
     return Watcher(wake)

@@ -27,8 +27,9 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, SourceInfo, as_path, join
 from tb_multiformat.model.secrets import MASK, SecretNames, is_secret
 from tb_multiformat.reading.media.origins import HparamsOrigin
-from tb_multiformat.store.logdir import Logdir, full_name
-from tb_multiformat.store.snapshot import LogdirView, Snapshot
+from tb_multiformat.scan.logdir import Logdir, full_name
+from tb_multiformat.scan.view import LogdirView
+from tb_multiformat.store.snapshot import Snapshot
 
 T = TypeVar("T")
 

@@ -9,33 +9,9 @@ from functools import cached_property
 from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, as_path, join
-from tb_multiformat.store.event_names import EventNames
-from tb_multiformat.store.inventory import Inventory
-from tb_multiformat.store.rows import nearest_row
-
-
-@dataclass(frozen=True)
-class LogdirView:
-    """The folders of one logdir, as its last scan found them."""
-
-    trouble: Notice | None
-    """Why the logdir itself cannot be read just now."""
-    lacks_driver: bool
-    """The trouble is that no package for its URL is installed."""
-    run_names: Mapping[str, str]
-    """For each folder's path, the name of its own run below the logdir."""
-    log_folders: frozenset[str]
-    """The paths of the folders that hold a log."""
-    event_folders: Mapping[str, str]
-    """For a URL, the folders that hold event files, by TensorBoard's names for their runs."""
-    entry: str | None = None
-    """The name that its runs go under."""
-    group_over: tuple[str, ...] = ()
-    best: Mapping[str, str] = field(default_factory=dict)
-    with_events: frozenset[str] = frozenset()
-    """The paths of the folders that have event files of their own."""
-    secrets: Masker = field(default_factory=Masker)
-    inventory: Inventory = field(default_factory=Inventory, compare=False)
+from tb_multiformat.runs.rows import nearest_row
+from tb_multiformat.scan.event_names import EventNames
+from tb_multiformat.scan.view import LogdirView
 
 
 @dataclass(frozen=True, eq=False)

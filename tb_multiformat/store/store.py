@@ -15,14 +15,14 @@ from tb_multiformat.model.run import Run, escape_controls
 from tb_multiformat.reading import registry
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.source import QUIET_SECONDS, Source, State
-from tb_multiformat.store.event_names import EventNames
-from tb_multiformat.store.last_resort import mark_spare_logs
-from tb_multiformat.store.logdir import Logdir, distinct_name
+from tb_multiformat.runs.relations import Relations
+from tb_multiformat.scan.event_names import EventNames
+from tb_multiformat.scan.logdir import Logdir
+from tb_multiformat.scan.options import StoreOptions
+from tb_multiformat.scan.view import LogdirView
 from tb_multiformat.store.masking import Exit
-from tb_multiformat.store.options import StoreOptions
-from tb_multiformat.store.relations import Relations
 from tb_multiformat.store.scheduler import Scheduler
-from tb_multiformat.store.snapshot import LogdirView, Snapshot
+from tb_multiformat.store.snapshot import Snapshot
 
 __all__ = ["Entry", "Progress", "Snapshot", "Store", "check_reachable", "load_once"]
 
@@ -217,15 +217,11 @@ class Store:
     def _publish(self) -> None:
         self._has_news = False
         runs: dict[str, Run] = {}
-        for logdir in self._logdirs:
-            mark_spare_logs({within: named.scanned for within, named in logdir.folders.items()})
         found = [notice for logdir in self._logdirs for notice in logdir.notices()]
         is_loading = not self.has_loaded and bool(self._scheduler.unfinished)
         owners: dict[str, int] = {}
-        for number, (logdir, relations) in enumerate(
-            zip(self._logdirs, self._relations, strict=True)
-        ):
-            own, advice = relations.settle(_runs_of(logdir), advises=not is_loading)
+        for number, relations in enumerate(self._relations):
+            own, advice = relations.settle(advises=not is_loading)
             runs.update(own)  # As in TensorBoard, the last entry wins a name.
             owners.update(dict.fromkeys(own, number))
             found += advice
@@ -264,21 +260,3 @@ def load_once(
     store = Store(entries, options, warns=warns)
     store.load(report)
     return store
-
-
-def _runs_of(logdir: Logdir) -> dict[str, Run]:
-    """Two runs never share a name. A folder's own run has the first claim to it."""
-    runs: dict[str, Run] = {}
-    clashing = []
-    for named in reversed(logdir.folders.values()):
-        for run in named.runs(logdir.entry):
-            if runs.setdefault(run.name, run) is not run:
-                clashing.append(run)
-    for run in clashing:
-        holder = runs[run.name]
-        if not (holder.sources or holder.id):  # Mere settings, which describe this run too.
-            runs[run.name] = replace(run, hparams={**holder.hparams, **run.hparams})
-        else:
-            name = distinct_name(run.name, run.id, runs)
-            runs[name] = replace(run, name=name)
-    return runs

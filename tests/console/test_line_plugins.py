@@ -4,7 +4,7 @@ import re
 
 from tb_multiformat import plugins
 from tb_multiformat.reading.registry import installed
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tb_multiformat.testing import FormatConformance
 from tests.support.logs import ROOT, append, points, write

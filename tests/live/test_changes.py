@@ -7,7 +7,8 @@ import time
 import pytest
 
 from tb_multiformat.formats.lines import TwoSpeedFormat
-from tb_multiformat.store import follower, inotify, watching
+from tb_multiformat.scan import inotify, watching
+from tb_multiformat.store import follower
 from tb_multiformat.store.follower import Follower
 from tests.support.logs import (
     TESTDATA,

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from tb_multiformat.formats.sqlite.pages import Pages
-from tb_multiformat.layouts.databases.format import FOLLOWED_FROM_ROWS, Database
+from tb_multiformat.layouts.trackers.databases.format import FOLLOWED_FROM_ROWS, Database
 from tb_multiformat.store import scheduler
 from tests.support.logs import command, points, read, store_of, tree, wait_till_cacheable
 from tests.support.trackers import SCHEMAS, Follower, log_steps, new_database

@@ -9,8 +9,8 @@ import pytest
 from tb_multiformat.model import limits
 from tb_multiformat.plugins import Format
 from tb_multiformat.reading import registry
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.follower import Follower
-from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tests.support.logs import append, eventually, points, said, store_of, write
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from tb_multiformat.layouts.mlflow import Metric
-from tb_multiformat.layouts.wandb import RunFile
+from tb_multiformat.layouts.trackers.mlflow import Metric
+from tb_multiformat.layouts.trackers.wandb import RunFile
 from tests.support.logs import append
 from tests.support.trackers import Follower, wandb_exit, wandb_file, wandb_history, wandb_run
 

@@ -14,8 +14,8 @@ import pytest
 from tb_multiformat.plugins import Format, Table
 from tb_multiformat.reading import registry
 from tb_multiformat.reading.workers import pool, reads
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store import scheduler
-from tb_multiformat.store.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tests.support.logs import ROOT, eventually, everything, points, read, said, save, tree, write
 
@@ -125,7 +125,7 @@ def test_it_works_without_a_main_guard_and_in_a_forked_daemon(logs, tmp_path):
         tmp_path,
         """
 import multiprocessing, sys
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 
 def show():

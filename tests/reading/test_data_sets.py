@@ -6,7 +6,8 @@ import h5py
 import numpy as np
 import pytest
 
-from tb_multiformat.store import crowds, scheduler
+from tb_multiformat.scan import large_folders
+from tb_multiformat.store import scheduler
 from tests.support.logs import append, points, read, store_of, write
 
 LOG = "step,loss\n1,0.5\n2,0.25\n"
@@ -74,7 +75,7 @@ def test_a_sweep_of_which_nearly_all_failed_shows_the_rest(tmp_path):
 
 def test_jobs_that_have_yet_to_log_are_all_read_once_one_does(tmp_path):
     logs = tmp_path / "sweep"
-    names = [f"job{n}.csv" for n in range(crowds.FEWEST_NUMBERED)]
+    names = [f"job{n}.csv" for n in range(large_folders.FEWEST_NUMBERED)]
     store = store_of(write(logs, dict.fromkeys(names, "")))
     assert not store.reload().runs
     for name in names:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tb_multiformat.tables.setting_names import spelled_name
+from tb_multiformat.infer.spelled_settings import spelled_name
 from tests.support.logs import append, jsonl_text, points, read, said, store_of, write
 
 LOG = "epoch,loss\n1,0.5\n2,0.25\n"

@@ -7,8 +7,8 @@ import pytest
 
 from tb_multiformat import summarize
 from tb_multiformat.model.run import Run
-from tb_multiformat.store.groups import find_groups
-from tb_multiformat.store.repeats import Job, apart_from_names
+from tb_multiformat.runs.groups import find_groups
+from tb_multiformat.runs.repeats import Job, apart_from_names
 from tests.support.events import write_events
 from tests.support.logs import append, csv_text, points, read, store_of, write
 

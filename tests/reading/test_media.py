@@ -8,7 +8,7 @@ from PIL import Image
 
 from tb_multiformat.files.local import LocalDisk
 from tb_multiformat.model import limits
-from tb_multiformat.store.media.numbering import tags_of
+from tb_multiformat.scan.media.numbering import tags_of
 from tests.support.logs import read, said, store_of, write
 from tests.support.media import LOG, contents, picture, recording, steps
 

@@ -6,7 +6,7 @@ import pytest
 from tb_multiformat.bridge.provider.hparams_table import build_table
 from tb_multiformat.plugins import Claim, Format, Layout, Log, Media, Notice, Run, Series, Table
 from tb_multiformat.reading import registry
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tests.support.logs import points, write
 from tests.support.media import contents, picture, recording

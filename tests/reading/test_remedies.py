@@ -7,7 +7,7 @@ import pytest
 
 from tb_multiformat.reports.sources.look_up import LookUp
 from tb_multiformat.reports.sources.overview import Places, alike, describe_group
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tests.support.logs import append, points, read, store_of, wait_till_cacheable, write
 

@@ -11,10 +11,10 @@ from datetime import datetime, timezone
 
 import pytest
 
-from tb_multiformat.layouts.databases.format import FOLLOWED_FROM_ROWS, Database
-from tb_multiformat.layouts.mlflow import Metric
-from tb_multiformat.layouts.optuna.journal import Journal
-from tb_multiformat.layouts.optuna.trial import Trial
+from tb_multiformat.layouts.trackers.databases.format import FOLLOWED_FROM_ROWS, Database
+from tb_multiformat.layouts.trackers.mlflow import Metric
+from tb_multiformat.layouts.trackers.optuna.journal import Journal
+from tb_multiformat.layouts.trackers.optuna.trial import Trial
 from tests.support.logs import append, jsonl_text, kinds, points, read, store_of, write
 from tests.support.trackers import SCHEMAS, Follower, log_steps, new_database
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tb_multiformat.layouts.wandb import RunFile
+from tb_multiformat.layouts.trackers.wandb import RunFile
 from tests.support.logs import append, kinds, points, read, store_of, write
 from tests.support.trackers import (
     Follower,

@@ -5,7 +5,7 @@ from distributed import LocalCluster
 
 from tb_multiformat.reading.source import Source
 from tb_multiformat.reading.workers import cluster
-from tb_multiformat.store.options import DEFAULT_CAPACITY
+from tb_multiformat.scan.options import DEFAULT_CAPACITY
 from tests.support.logs import command, points, read, save, tree, write
 
 EXPECTED = {run: {"loss": [(1, 0.5), (2, 0.25)]} for run in "abc"}

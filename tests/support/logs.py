@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 
 ROOT = Path(__file__).parents[2]

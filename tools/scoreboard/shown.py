@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Hparam
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import load_once
 
 Point = tuple[int, float]

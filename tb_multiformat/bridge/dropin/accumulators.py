@@ -32,7 +32,7 @@ from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.run import Run, ancestors, as_path, escape_controls
 from tb_multiformat.reading.sampling import thinned
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 
 logger = logging.getLogger("tb_multiformat")

@@ -32,7 +32,7 @@ from tb_multiformat.bridge.provider.run_names import with_slashes
 from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.run import Run, join
-from tb_multiformat.store.event_names import is_export
+from tb_multiformat.scan.event_names import is_export
 from tb_multiformat.store.store import Store
 
 AnyPath = str | os.PathLike[str]

@@ -16,11 +16,11 @@ from tb_multiformat.bridge.export.event_writer import FILE_PATTERN, write_events
 from tb_multiformat.bridge.provider import sessions
 from tb_multiformat.bridge.provider.hparams_table import build_table
 from tb_multiformat.bridge.provider.whole_runs import WholeRuns
+from tb_multiformat.model.file_names import EXPORT_FOLDER
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import as_path
 from tb_multiformat.model.series import Series
-from tb_multiformat.store.logdir import full_name
-from tb_multiformat.tables.vocabulary import EXPORT_FOLDER
+from tb_multiformat.scan.logdir import full_name
 
 _UNSAFE = re.compile(r"[\x00-\x1f\\]|^\.{0,2}$")
 _LONGEST_NAME_BYTES = 200

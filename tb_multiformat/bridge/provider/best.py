@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_multiformat.infer.names import classify
 from tb_multiformat.model.series import Series
 from tb_multiformat.store.snapshot import Snapshot
-from tb_multiformat.tables.vocabulary import TRAINING_SPLITS, direction_of, is_held_out, words_of
 
 VALUE, STEP = "best/", "best_step/"
 
@@ -59,15 +59,19 @@ def names_a_best(tag: str) -> bool:
 def has_column(group: str, tag: str, settings: Mapping[str, str]) -> bool:
     if tag in settings:
         return settings[tag] != "off"
-    return direction_of(tag) is not None and is_checked(group, tag)
+    return classify(tag).direction is not None and is_checked(group, tag)
 
 
 def is_checked(group: str, tag: str) -> bool:
     """Whether a score is measured on held-out data. Detectors log theirs under `metrics/`."""
-    words = words_of(tag)
+    words = classify(tag).words
     is_detector_s = tag.startswith("metrics/") or "map" in words
-    is_training = not TRAINING_SPLITS.isdisjoint(words | words_of(group)) or "loss" in words
-    return is_held_out(tag) or is_held_out(group) or (is_detector_s and not is_training)
+    is_training = classify(f"{group}/{tag}").has("train") or "loss" in words
+    return (
+        classify(tag).is_held_out
+        or classify(group).is_held_out
+        or (is_detector_s and not is_training)
+    )
 
 
 class Asked:
@@ -86,5 +90,5 @@ class Asked:
 
 def _asked_for(tags: Iterable[str] | None, settings: Mapping[str, str]) -> set[Best]:
     bases = {tag.partition("/")[2] for tag in tags or () if names_a_best(tag)}
-    directions = {base: settings.get(base) or direction_of(base) for base in bases}
+    directions = {base: settings.get(base) or classify(base).direction for base in bases}
     return {Best(base, way) for base, way in directions.items() if way and way != "off"}

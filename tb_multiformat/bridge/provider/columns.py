@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tb_multiformat.bridge.provider import best
+from tb_multiformat.infer.names import classify
 from tb_multiformat.model.run import Hparam, Run, as_path
-from tb_multiformat.store.final_scores import is_one_record
-from tb_multiformat.store.rows import nearest_row
-from tb_multiformat.tables.vocabulary import direction_of, is_metric
+from tb_multiformat.runs.final_scores import is_one_record
+from tb_multiformat.runs.rows import nearest_row
 
 _SHOWN_AT_FIRST = 5
 _MOST_GROUPED_COLUMNS = 1000
@@ -96,8 +96,8 @@ def metric_columns(
 
 
 def _is_score(tag: str) -> bool:
-    is_named_so = is_metric(tag) or bool(_OBJECTIVE.fullmatch(tag))
-    return is_named_so or direction_of(tag) is not None
+    is_named_so = classify(tag).is_score or bool(_OBJECTIVE.fullmatch(tag))
+    return is_named_so or classify(tag).direction is not None
 
 
 def _one_for_each_row(scores: Sequence[Column], holders: Mapping[Column, set[str]]) -> list[Column]:

@@ -12,12 +12,9 @@ from tensorboard.plugins.custom_scalar import layout_pb2, metadata
 from tb_multiformat.bridge.provider.mean_runs import LOWER, UPPER, MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.infer.names import classify
 from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.store.snapshot import Snapshot
-from tb_multiformat.tables.vocabulary import (
-    HELD_OUT_SPLITS,
-    SPLITS,
-)
 
 PLUGIN: str = metadata.PLUGIN_NAME
 TAG: str = metadata.CONFIG_SUMMARY_TAG
@@ -78,11 +75,11 @@ def _paired_tags(tags: Iterable[str], split_runs_tags: Collection[str]) -> dict[
     held_out = set()
     for tag in sorted(tags):
         words = _WORD.findall(_CAMEL_HUMP.sub(" ", tag).lower())
-        rest = [word for word in words if word not in SPLITS]
+        rest = [word for word in words if not classify(word).is_split]
         if len(rest) > 1 and rest[-1] in _INTERVALS:
             rest.pop()
         by_metric.setdefault("_".join(rest), []).append(tag)
-        if not HELD_OUT_SPLITS.isdisjoint(words):
+        if classify(tag).is_held_out:
             held_out.add(tag)
     return {
         metric: each
@@ -101,8 +98,8 @@ def _curves_to_pair(tags_by_run: Iterable[tuple[str, Collection[str]]]) -> dict[
     in_held_out: set[str] = set()
     for name, own in tags_by_run:
         tags.update(own)
-        if (leaf := name.rpartition("/")[2].lower()) in SPLITS:
-            (in_held_out if leaf in HELD_OUT_SPLITS else in_training).update(own)
+        if (leaf := classify(name.rpartition("/")[2])).is_split:
+            (in_held_out if leaf.is_held_out else in_training).update(own)
     return _paired_tags(tags, in_training & in_held_out)
 
 

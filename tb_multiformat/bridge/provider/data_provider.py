@@ -17,8 +17,8 @@ from tb_multiformat.bridge.media import answers
 from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.store_provider import StoreProvider
 from tb_multiformat.reading.cache import cache_folder
+from tb_multiformat.scan.options import LIVE_PATIENCE, StoreOptions
 from tb_multiformat.store.follower import DEFAULT_INTERVAL, Follower
-from tb_multiformat.store.options import LIVE_PATIENCE, StoreOptions
 from tb_multiformat.store.store import Entry, Snapshot, Store
 
 Logdirs = str | os.PathLike[str] | Mapping[str, str | os.PathLike[str]]

@@ -23,7 +23,7 @@ from tb_multiformat.bridge.provider.columns import (
 from tb_multiformat.bridge.provider.sessions import HparamTags, Session
 from tb_multiformat.model.hparams import settle_types
 from tb_multiformat.model.run import Hparam, Run, as_path
-from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.runs.rows import nearest_row
 
 
 @dataclass(frozen=True)

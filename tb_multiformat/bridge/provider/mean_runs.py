@@ -18,7 +18,7 @@ from tb_multiformat.model.run import join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.sampling import thinned
 from tb_multiformat.reports.means import band_of
-from tb_multiformat.store.groups import Group
+from tb_multiformat.runs.groups import Group
 from tb_multiformat.store.snapshot import Snapshot
 
 LOWER, UPPER = " (mean - std)", " (mean + std)"

@@ -12,8 +12,8 @@ from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.model.run import Run, join
 from tb_multiformat.reports.means import Ending, Metric, count_finished, lost_metrics
-from tb_multiformat.store.groups import Group, find_groups, runs_below
-from tb_multiformat.store.logdir import distinct_name
+from tb_multiformat.runs.groups import Group, find_groups, runs_below
+from tb_multiformat.scan.logdir import distinct_name
 from tb_multiformat.store.snapshot import Snapshot
 
 MEAN = "mean/"

@@ -12,7 +12,7 @@ from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
 from tb_multiformat.model.hparams import without_unset
 from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.run import Hparam, Run, Status, as_path
-from tb_multiformat.store.rows import nearest_row, united
+from tb_multiformat.runs.rows import nearest_row, united
 
 PLUGIN = "hparams"
 EXPERIMENT_TAG: str = metadata.EXPERIMENT_TAG

@@ -21,7 +21,7 @@ from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.bridge.provider.table_updates import grown_rows, redated
 from tb_multiformat.model.run import as_path
-from tb_multiformat.store.rows import nearest_row
+from tb_multiformat.runs.rows import nearest_row
 from tb_multiformat.store.store import Snapshot, Store
 
 _SCALARS = "scalars"

@@ -14,7 +14,7 @@ from tb_multiformat.bridge.provider.run_names import event_names
 from tb_multiformat.bridge.provider.scalars import Query, event_series
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
-from tb_multiformat.store.options import StoreOptions
+from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Progress, Snapshot, load_once
 
 

@@ -24,13 +24,13 @@ from tb_multiformat.bridge.startup.core_routes import mask_core_routes
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.reading.cache import cache_folder
 from tb_multiformat.reading.workers.pool import OBJECTS_BETWEEN_COLLECTIONS
-from tb_multiformat.store.follower import DEFAULT_INTERVAL, Follower
-from tb_multiformat.store.options import (
+from tb_multiformat.scan.options import (
     DEFAULT_CAPACITY,
     LIVE_PATIENCE,
     SETTINGS_VARIABLE,
     StoreOptions,
 )
+from tb_multiformat.store.follower import DEFAULT_INTERVAL, Follower
 from tb_multiformat.store.store import Entry, Store
 
 _THREAD_SWITCH_SECONDS = 0.001

@@ -16,7 +16,7 @@ from tb_multiformat.model.notice import UnreadableError
 from tb_multiformat.model.run import ancestors
 from tb_multiformat.model.secrets import MASK, SecretNames, is_secret
 from tb_multiformat.reading.source import Source
-from tb_multiformat.store.inventory import Inventory
+from tb_multiformat.scan.inventory import Inventory
 
 _HEAD_BYTES = 16 << 10
 _MOST_LINES = 60

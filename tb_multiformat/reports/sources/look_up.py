@@ -22,7 +22,7 @@ from tb_multiformat.reports.sources.choices import choices
 from tb_multiformat.reports.sources.first_lines import first_lines
 from tb_multiformat.reports.sources.overview import Places, describe_fix, describe_group
 from tb_multiformat.reports.sources.snippets import glob_of
-from tb_multiformat.store.media.survey import MEDIA_SUFFIXES
+from tb_multiformat.scan.media.survey import MEDIA_SUFFIXES
 from tb_multiformat.store.snapshot import Snapshot
 
 _MOST_ENTRIES = 200
@@ -199,7 +199,9 @@ class LookUp:
             return Verdict("untried", "It seems to be no run's own; [media] can say otherwise.")
         if name.startswith("."):
             reason = "Hidden files are not tried."
-        elif folder.crowds and (folder.rules.is_candidate(within) is None or is_loose_text(name)):
+        elif folder.file_sets and (
+            folder.rules.is_candidate(within) is None or is_loose_text(name)
+        ):
             reason = "It is one of many like files, and none of those tried is a log."
         elif folder.rules.is_candidate(within) is None or is_loose_text(name):
             return Verdict("waiting", "It has appeared since the last scan.")

@@ -14,7 +14,7 @@ from tb_multiformat.model.run import join, printable
 from tb_multiformat.model.secrets import MASK
 from tb_multiformat.reports.describe import describe_notice
 from tb_multiformat.reports.sources.snippets import escape_glob, glob_of, is_for_logdir, snippet
-from tb_multiformat.store.inventory import Inventory
+from tb_multiformat.scan.inventory import Inventory
 from tb_multiformat.store.snapshot import Snapshot
 
 _MOST_MEMBERS = 20

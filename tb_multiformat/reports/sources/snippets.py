@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from tb_multiformat.model.notice import Fix
-from tb_multiformat.store.settings import LOGDIR_KEYS
+from tb_multiformat.scan.settings import LOGDIR_KEYS
 
 _SPECIAL_IN_GLOB = re.compile(r"[\\*?\[\]]|^[!#]| $")
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]|[^\S ]")

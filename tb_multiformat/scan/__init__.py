@@ -1,0 +1,1 @@
+"""Walks and watches folders, reads the settings, and asks the layouts what each folder holds."""

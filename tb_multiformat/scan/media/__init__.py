@@ -1,0 +1,1 @@
+"""Tells which files of a folder may be a job's media, by their names alone."""
