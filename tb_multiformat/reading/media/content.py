@@ -6,6 +6,8 @@ import io
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from tb_multiformat.model.hparams import hparam_text
 from tb_multiformat.model.notice import UnreadableError
 from tb_multiformat.model.run import Hparam
@@ -14,7 +16,7 @@ from tb_multiformat.reading.workers.pool import shared_pool
 _WEB_IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP", re.DOTALL)
 _TIFF = (b"II*\0", b"MM\0*")
 _WAV = re.compile(rb"RIFF.{4}WAVE", re.DOTALL)
-_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
+_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 _MARKUP = re.compile(r"[\\`*_\[\]|]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": " ", "\r": " "})
 
@@ -29,12 +31,32 @@ def image(data: bytes) -> bytes:
 
 
 def _tiff_as_png(data: bytes) -> bytes:
-    from PIL import Image
+    from PIL import Image, TiffImagePlugin
 
+    try:
+        tiff = Image.open(io.BytesIO(data), formats=["TIFF"])
+    except Image.UnidentifiedImageError:
+        cause = "is a broken TIFF, or one of 64-bit or coloured floats, and is not shown"
+        raise UnreadableError(cause, "save it as a PNG") from None
+    picture: Image.Image = tiff
+    if np.max(tiff.getexif().get(TiffImagePlugin.BITSPERSAMPLE, 1)) > 8:
+        is_grey = len(tiff.getbands()) == 1
+        picture = Image.fromarray(_stretched(np.asarray(tiff if is_grey else tiff.convert("RGB"))))
     png = io.BytesIO()
-    with Image.open(io.BytesIO(data), formats=["TIFF"]) as picture:
-        (picture if picture.mode in _PNG_MODES else picture.convert("RGB")).save(png, "PNG")
+    (picture if picture.mode in _PNG_MODES else picture.convert("RGB")).save(png, "PNG")
     return png.getvalue()
+
+
+def _stretched(pixels: np.ndarray) -> np.ndarray:
+    """As 8 bits, from black at the least finite value to white at the greatest. NaN is black.
+
+    Deep pictures seldom fill their range: fractions, or a camera's 12 bits in 16.
+    """
+    values = pixels.astype(np.float64)
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+    levels = (values - low) / (high - low) if low < high else np.sign(values)
+    return np.asarray(np.nan_to_num(levels).clip(0, 1) * 255 + 0.5, np.uint8)
 
 
 def audio(data: bytes) -> bytes:
