@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from tb_multiformat.formats import text
+from tb_multiformat.formats.json import python_literal
 from tb_multiformat.model import limits
 from tb_multiformat.model.backports import tomllib
 from tb_multiformat.model.notice import UnreadableError
@@ -31,8 +32,10 @@ def parse(data: bytes, suffix: str) -> Any:
 
 
 def parse_json_values(data: bytes) -> list[Any]:
-    """Usually one value; appending with `json.dump` leaves several."""
+    """Usually one value, from `json.dump` or `str()`. Appending leaves several."""
     content = text.decode(data)
+    if python_literal.START.match(content):
+        content = python_literal.as_json(content)
     decoder = json.JSONDecoder()
     values: list[Any] = []
     at = 0

@@ -35,6 +35,7 @@ _IDENTIFIER = re.compile(r"\s*[^\W\d][\w/.@-]*\s*")
 _OTHER_DELIMITER = re.compile(r"[\t;]|^,|,$")
 _NUMBER = rb"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?"
 _USUAL_START = re.compile(rb"([\w/,. -]+\r?\n)" + (rb"((?:%b,)+%b\r?\n)" % (_NUMBER, _NUMBER)) * 2)
+_PROGRESS_BAR = re.compile(r"\d%\|[^|]*\| *[\d.]+\w?/|\[[=>.#\s-]{10,}\]|[\u2588-\u258f\u2501]")
 _METADATA = re.compile(r"#\s*(?=\{)")
 
 
@@ -142,14 +143,18 @@ def _with_header(lines: _Lines, header: _Candidate, options: ReadOptions) -> Csv
 
 
 def is_mostly_rows(head: bytes, dialect: CsvDialect, start: int) -> bool:
-    """Prose can hold a line or two that look like a table."""
+    """Whether a file of no known ending is a table. Prose and progress bars can resemble one."""
     if dialect.curves is not None:
         return True
     lines = head[start:].decode("utf-8", "replace").splitlines()[:_LINES_BEFORE_ROWS]
-    rows = [split(line, dialect.delimiter) for line in lines if line.strip()[:1] not in ("", "#")]
+    lines = [line for line in lines if line.strip()[:1] not in ("", "#")]
+    rows = [split(line, dialect.delimiter) for line in lines if not _PROGRESS_BAR.search(line)]
     fitting = sum(dialect.fits(row) and any(map(holds_number, row)) for row in rows)
-    named = len(dialect.header) > 1 or len(dialect.header[0].split()) <= 2
-    return named and 2 * fitting >= len(rows) + head.count(b"\n", 0, start) // 4
+    above = head.count(b"\n", 0, start)
+    if len(dialect.header) == 1 and len(dialect.header[0].split()) > 2:
+        # Any sentence could head one column, so it must stand alone above nothing but numbers.
+        return above <= 1 and fitting >= max(len(lines) - 1, 2)
+    return 2 * fitting >= len(lines) + above // 4
 
 
 class _Lines:

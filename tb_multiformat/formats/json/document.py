@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
+from tb_multiformat.formats.json import python_literal
 from tb_multiformat.model import limits
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.tree import Tree
@@ -16,6 +17,7 @@ _DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\{\s*\"|\[\s*[\[{])")
 _TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{},]', re.DOTALL)
 _CLOSERS = {b"[": b"]", b"{": b"}"}
 _LARGE_BYTES = 1 << 20
+_PRINTED_SUFFIXES = (".log", ".out", ".err")
 
 
 class JsonDocument(Format):
@@ -39,6 +41,22 @@ class JsonDocument(Format):
         yield Tree(_parse(data))
 
 
+class PythonDocument(JsonDocument):
+    """One dictionary or list, as `str()` writes it. It is asked before the console's format."""
+
+    name = "python"
+    suffixes = ()
+    rank = -4
+
+    def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
+        """A console log may open with its settings, but then it goes on."""
+        start = head.decode("utf-8", "replace")
+        if not python_literal.START.match(start):
+            return False
+        rest = python_literal.after_first_value(start)
+        return suffix not in _PRINTED_SUFFIXES if rest is None else not rest.strip()
+
+
 def _parse(data: bytes) -> Any:
     values = documents.parse_json_values(data)
     return values[0] if len(values) == 1 else values
@@ -46,6 +64,8 @@ def _parse(data: bytes) -> Any:
 
 def _closed(head: bytes) -> bytes:
     """The start of a document as far as its last whole value, with its brackets closed."""
+    if python_literal.START.match(start := head.decode("utf-8", "replace")):
+        head = python_literal.as_json(start).encode()
     end, closers = 0, b""
     for token in _TOKEN.finditer(head):
         if token[0] in _CLOSERS:
