@@ -121,6 +121,11 @@ def test_the_first_hparams_are_those_that_somebody_chose():
     assert leading_hparams(values, 4) == {"lr", "wd", "seed", "width", "warmup"}
 
 
+def test_only_hparams_that_differ_are_marked_as_differing():
+    values = {"lr": [1, 2], "batch_size": [8, 8], "data_dir": ["/data"] * 2, "epochs": [3, 3]}
+    assert leading_hparams(values, 2) == {"lr"}
+
+
 def test_every_row_has_a_score_before_any_best_column():
     tags = {"a": ["val_loss", "val_acc"], "b": ["value", "x"], "c": ["metrics/mAP50-95(B)"]}
     columns = [tag for _, tag in metric_columns(tags, set(tags), {}, lambda _: {})]

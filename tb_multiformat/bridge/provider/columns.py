@@ -116,10 +116,6 @@ def leading_hparams(values: Mapping[str, Sequence[Hparam]], rows: int) -> set[st
     varying = [name for name, _ in chosen.most_common() if len(set(values[name])) > 1]
     leading = {name for name in varying if 2 * chosen[name] > rows}
     leading.update(varying[:_SHOWN_AT_FIRST])
-    spare = max(_SHOWN_AT_FIRST - len(leading), 0)
-    # Constants go ahead only where paths and ids would otherwise fill the screen.
-    if any(name not in chosen for name in sorted(values.keys() - leading)[:spare]):
-        leading.update([name for name, _ in chosen.most_common() if name not in leading][:spare])
     return leading
 
 

@@ -112,9 +112,10 @@ class StoreProvider(EventsAndMedia):
         return run_names.under_any_spelling(_query(ctx, request), partial(self._for_rows, points))
 
     def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
-        """In the runs of the HParams table, a NaN is left out and a step is held to 32 bits.
+        """In the runs of the HParams table, only finite values are given, and steps fit 32 bits.
 
-        The one would misorder every sort, and a larger step would fail the whole table.
+        A NaN would misorder every sort, an infinity would flatten the plots, and a larger step
+        would fail the whole table.
         """
         snapshot = self._snapshot()
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
@@ -208,7 +209,7 @@ def _query(ctx: Any, request: dict[str, Any]) -> Query:
 
 
 def _fits_table(last: Any) -> bool:
-    return not math.isnan(last.value) and abs(last.step) <= _LARGEST_STEP
+    return math.isfinite(last.value) and abs(last.step) <= _LARGEST_STEP
 
 
 def _as_cells(lasts: dict[str, Any]) -> dict[str, Any]:
@@ -217,5 +218,5 @@ def _as_cells(lasts: dict[str, Any]) -> dict[str, Any]:
             max(-_LARGEST_STEP, min(last.step, _LARGEST_STEP)), last.wall_time, last.value
         )
         for tag, last in lasts.items()
-        if not math.isnan(last.value)
+        if math.isfinite(last.value)
     }
