@@ -1,4 +1,4 @@
-"""The settings that a job printed overrule a project's defaults, which it may have overridden."""
+"""The settings that a job printed: they overrule a project's defaults, and show that it ran."""
 
 from __future__ import annotations
 
@@ -52,6 +52,43 @@ def with_printed_settings(
     # The jobs that kept the defaults become rows too, beside those that did not.
     jobs = {name: runs.get(name) or Run(name) for name in found}
     return runs | {n: replace(run, hparams={**run.hparams, **found[n]}) for n, run in jobs.items()}
+
+
+def with_crashed_jobs(runs: dict[str, Run], logdir: Logdir) -> dict[str, Run]:
+    """Adds the jobs that printed the same settings as a job with curves, and then no curve.
+
+    Without them, a group of seeds would be judged by those that survived.
+    """
+    outputs = [
+        (named, log, source)
+        for named in logdir.folders.values()
+        for log, source in named.scanned.sources
+        if source.has_answer
+        and (source.parsed.reader == Console.name or is_job_output(log, source))
+    ]
+    usual = {
+        frozenset(printed)
+        for *_, source in outputs
+        if source.parsed.reader == Console.name
+        and source.parsed.runs
+        and (printed := _printed(source, logdir.disk))
+    }
+    found = {}
+    for named, log, source in outputs if usual else ():
+        if source.parsed.runs or frozenset(printed := _printed(source, logdir.disk)) not in usual:
+            continue
+        folder = as_path(named.name)
+        is_alone = named.scanned.has_started and folder and len(named.scanned.sources) == 1
+        name = full_name(logdir.entry, job_folder(folder) if is_alone else join(folder, log.run))
+        if name not in runs and not _is_described(name, runs, printed):
+            found[name] = Run(name, {}, printed, "unknown", folder=named.scanned.read_path)
+    return runs | found
+
+
+def _is_described(name: str, runs: Mapping[str, Run], printed: Hparams) -> bool:
+    """Whether the output is that of a tracker's run above it, or a copy of another job's."""
+    is_tracked = any(runs[above].id for above in ancestors(name) if above in runs)
+    return is_tracked or any(printed.items() <= run.hparams.items() for run in runs.values())
 
 
 def _outputs(runs: Mapping[str, Run], logdir: Logdir) -> Iterator[tuple[str, list[Source], bool]]:

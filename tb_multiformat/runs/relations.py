@@ -12,7 +12,7 @@ from tb_multiformat.runs.folders import FolderRuns
 from tb_multiformat.runs.groups import find_groups
 from tb_multiformat.runs.media.library import MediaLibrary
 from tb_multiformat.runs.outside_settings import OutsideSettings
-from tb_multiformat.runs.printed_settings import with_printed_settings
+from tb_multiformat.runs.printed_settings import with_crashed_jobs, with_printed_settings
 from tb_multiformat.runs.resumes import Joiner, find_resumes
 from tb_multiformat.runs.rows import settle_rows
 from tb_multiformat.scan.logdir import Logdir, full_name
@@ -47,6 +47,7 @@ class Relations:
             runs = self._joiner.join(runs, find_resumes(runs, may_join))
         elif advises:
             notices += advice.suggest_joining(find_resumes(_first_few(runs), may_join))
+        runs = with_crashed_jobs(runs, logdir)
         started = self._paths(lambda folder: folder.has_started)
         runs = settle_rows(
             with_printed_settings(self._outside.add_to(runs, started), runs, logdir),

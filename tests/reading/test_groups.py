@@ -198,3 +198,14 @@ def test_a_seed_that_died_before_its_logger_began_is_counted(logs, config):
             write(job / "lightning_logs/version_0", files)
     table = summarize(logs, group_over="seed")
     assert table[["hparams.lr", "runs", "finished"]].to_numpy().tolist() == [[1, 3, 3], [2, 3, 2]]
+
+
+@pytest.mark.parametrize("file", ["job{}/train.log", "slurm-{}.out", "job{}/logs/out.log"])
+def test_a_seed_that_printed_its_settings_and_crashed_is_counted(logs, file):
+    losses = "".join(f"step {n} loss {1 / n:.3f}\n" for n in range(1, 7))
+    for number, (rate, seed) in enumerate(GRID):
+        rest = "Traceback (most recent call last):\n" if rate == 2 and seed > 1 else losses
+        write(logs, {file.format(number): f"lr: {rate}\nseed: {seed}\n{rest}"})
+    write(logs, {"setup/install.log": "port: 80\nthreads: 4\ndone\n"})
+    table = summarize(logs, group_over="seed")
+    assert table[["hparams.lr", "runs", "finished"]].to_numpy().tolist() == [[1, 3, 3], [2, 3, 1]]
