@@ -40,7 +40,7 @@ def kinds_of_notice(snapshot):
     ],
 )
 def test_files_that_differ_only_in_a_number_are_one_tag(paths, tags):
-    found = tags_of(paths.split())
+    found = tags_of(paths.split(), reach=2048)
     assert {tag: sorted(by_step) for tag, by_step in found.items()} == tags
     assert sorted(path for each in found.values() for path in each.values()) == sorted(
         paths.split()
@@ -165,7 +165,7 @@ def test_each_picture_goes_to_the_nearest_run_or_to_the_one_that_it_names(logs):
     write(logs, {f"{name}.csv": LOG for name in logged} | {f"{name}.png": PNG for name in shown})
     assert {name: list(tags) for name, tags in steps(read(logs)).items()} == {
         **{name: ["p.png"] for name in ("a", "a/eval", "b/history_b", "d/train")},
-        "c/x": ["x_loss.png"],
+        "c/x": ["neither.png", "x_loss.png"],
         "c/y": ["y/p.png"],
     }
 

@@ -45,18 +45,23 @@ class Gallery:
 
 
 def gallery_of(
-    surveys: Mapping[str, Survey], origin: Origin, use: Use | None, rename: Rename | None = None
+    surveys: Mapping[str, Survey],
+    origin: Origin,
+    use: Use | None,
+    reach: int,
+    rename: Rename | None,
 ) -> Gallery:
     """`surveys` holds the top folder, `""`, and every folder on the way to any other.
 
     `use` is None for a folder in which a tracker keeps a run's files.
+    `reach` is `reach_of` the run's last step.
     """
     gallery = Gallery()
     paths: dict[MediaKind, list[str]] = {}
-    for kind, found in _own_files(surveys, use, gallery.notices):
+    for kind, found in _own_files(surveys, use, reach, gallery.notices):
         paths.setdefault(kind, []).extend(found)
     for kind, found in paths.items():
-        for tag, is_lone, steps, items in _tagged(frozenset(found), rename):
+        for tag, is_lone, steps, items in _tagged(frozenset(found), reach, rename):
             (gallery.lone if is_lone else gallery.numbered)[tag] = Media(
                 kind, steps, items, None, origin
             )
@@ -64,11 +69,11 @@ def gallery_of(
 
 
 @lru_cache(maxsize=16)
-def _tagged(paths: frozenset[str], rename: Rename | None) -> list[_Tag]:
+def _tagged(paths: frozenset[str], reach: int, rename: Rename | None) -> list[_Tag]:
     """The runs of a sweep mostly save the same names, and then share the work and the memory."""
     shown = {name: path for path in sorted(paths) if (name := rename(path) if rename else path)}
     tags = []
-    for tag, by_step in tags_of([*shown]).items():
+    for tag, by_step in tags_of([*shown], reach).items():
         steps = sorted(by_step, key=lambda step: step or 0)
         items = [(shown[by_step[step]],) for step in steps]
         tags.append(_Tag(printable(tag), None in by_step, [step or 0 for step in steps], items))
@@ -76,14 +81,14 @@ def _tagged(paths: frozenset[str], rename: Rename | None) -> list[_Tag]:
 
 
 def _own_files(
-    surveys: Mapping[str, Survey], use: Use | None, notices: list[Notice]
+    surveys: Mapping[str, Survey], use: Use | None, reach: int, notices: list[Notice]
 ) -> Iterator[tuple[MediaKind, list[str]]]:
     for folder, survey in surveys.items():
         prefix = f"{folder}/" if folder else ""
         for kind, names in survey.chosen.items():
             yield kind, [prefix + name for name in names]
         for kind, names in survey.names.items():
-            is_foreign = _is_foreign(folder, kind, surveys)
+            is_foreign = _is_foreign(folder, kind, surveys, use, reach)
             own = [] if is_foreign else [prefix + name for name in names]
             if use:
                 own = [p for p in own if foreign.is_the_jobs(p, use, is_text=kind == "text")]
@@ -96,17 +101,22 @@ def _own_files(
                 notices.append(_not_its_own(kind, len(names) - len(own), example, use))
 
 
-def _is_foreign(folder: str, kind: MediaKind, surveys: Mapping[str, Survey]) -> bool:
+def _is_foreign(
+    folder: str, kind: MediaKind, surveys: Mapping[str, Survey], use: Use | None, reach: int
+) -> bool:
     for inner in filter(None, (folder, *ancestors(folder))):
-        if surveys[inner].has_code or surveys[inner].is_project or surveys[inner].is_personal:
+        name, survey = inner.rpartition("/")[2], surveys[inner]
+        if survey.is_project or survey.is_personal or foreign.is_foreign_name(name):
             return True
-        if foreign.is_foreign_name(inner.rpartition("/")[2]):
+        if survey.has_code and not foreign.is_only_an_outputs_name(name):  # `plots/draw.py`
             return True
     is_labelled = surveys[folder].has_label_files or any(
         surveys[above].has_label_folder for above in ancestors(folder)
     )
     names = surveys[folder].names[kind]
-    return kind != "text" and foreign.is_data_set(folder, names, is_labelled=is_labelled)
+    return kind != "text" and foreign.is_data_set(
+        folder, names, reach, is_labelled=is_labelled, is_trackers=use is None
+    )
 
 
 def _not_its_own(kind: MediaKind, count: int, example: str, use: Use | None) -> Notice:

@@ -14,10 +14,18 @@ from tb_multiformat.model.run import Run
 from tb_multiformat.reading.media.origins import FolderOrigin
 from tb_multiformat.runs.media.gallery import Gallery, gallery_of
 from tb_multiformat.runs.media.logged import Logged
-from tb_multiformat.runs.media.owners import Owners, owners_of, shares, surveys_by_owner, use_of
+from tb_multiformat.runs.media.owners import (
+    Owners,
+    last_step,
+    owners_of,
+    shares,
+    surveys_by_owner,
+    use_of,
+)
 from tb_multiformat.runs.media.texts import texts_of
 from tb_multiformat.scan.logdir import Logdir
 from tb_multiformat.scan.media.foreign import Use
+from tb_multiformat.scan.media.numbering import reach_of
 from tb_multiformat.scan.media.survey import Survey
 
 _WHOLE_FOLDER = MediaFolder("")
@@ -61,13 +69,16 @@ class MediaLibrary:
         for folder, claimed, surveys, owners, use in self._owned(runs):
             path = f"{folder}/{claimed.path}" if claimed.path else folder
             known = earlier.get(path)
-            if known is None or known[0] != (surveys, use):
+            reach = reach_of(max(map(last_step, owners.values())))
+            if known is None or known[0] != (surveys, use, reach):
                 origin = FolderOrigin(self._context, path)
-                known = (surveys, use), gallery_of(surveys, origin, use, claimed.rename)
+                made = gallery_of(surveys, origin, use, reach, claimed.rename)
+                known = (surveys, use, reach), made
             _, gallery = self._galleries[path] = known
-            notices += [notice.at(path) for notice in gallery.notices]
-            for run, media in shares(gallery, owners):
+            told = [*gallery.notices]
+            for run, media in shares(gallery, owners, told):
                 found.setdefault(run, {}).update(media)
+            notices += [notice.at(path) for notice in told]
         return found
 
     def _owned(

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from tb_multiformat.infer.names import classify
-from tb_multiformat.scan.media.numbering import names_a_step
+from tb_multiformat.scan.media.numbering import are_steps, names_a_step
 
 _FOREIGN = re.compile(
     r"\..*|(.*[-_])?data_?sets?([-_].*)?|data|raw|inputs?|downloads?|jpegimages"
@@ -22,9 +22,8 @@ _OUTPUT_WORDS = frozenset(
     "sample plot curve output result vis viz visualization pred prediction generated fake "
     "reconstruction recon render eval confusion".split()
 )
-_MEDIA_WORDS = frozenset(
-    "image img figure fig frame media audio wav artifact report summary chart graph log".split()
-)
+_DRAWING_WORDS = frozenset("figure fig artifact report summary chart graph log".split())
+_MEDIA_WORDS = _DRAWING_WORDS | frozenset("image img frame media audio wav".split())
 """A job's own folder has these for its outputs, but anybody else's has them too."""
 _FILLER_WORDS = frozenset(
     "matrix history final best last grid batch step iter epoch and vs".split()
@@ -36,7 +35,7 @@ _PERSONAL_FILES = frozenset(
     ".bashrc .bash_profile .bash_history .profile .zshrc .zsh_history .ssh NTUSER.DAT".split()
 )
 _HOME = re.compile(r"(?:/home|/Users|[A-Za-z]:/Users)/[^/]+/?|/root/?")
-_MOST_IN_A_CLASS = 20
+_PHOTOS = (".jpg", ".jpeg")
 _MOST_UNEXPLAINED = 1000
 
 
@@ -61,16 +60,27 @@ def is_foreign_name(name: str) -> bool:
     return bool(_FOREIGN.fullmatch(name.lower()))
 
 
-def is_data_set(folder: str, names: Collection[str], *, is_labelled: bool) -> bool:
-    """Many pictures or recordings, with no word in their paths that a training loop would use."""
-    if _OUTPUT_WORDS & classify(folder).words or names_a_step(f"{folder}/{min(names)}"):
+def is_data_set(
+    folder: str, names: Collection[str], reach: int, *, is_labelled: bool, is_trackers: bool
+) -> bool:
+    """Whether a folder's pictures or recordings are inputs. `reach` is `reach_of` the run.
+
+    It goes by their names, and hardly by their number, or a job's next picture could hide all.
+    """
+    words = classify(folder).words
+    if _OUTPUT_WORDS & words or names_a_step(f"{folder}/{min(names)}"):
         return False
-    *above, name = folder.lower().split("/")
+    *above, name = folder.split("/")
     if is_labelled or any(classify(each).is_split for each in above):  # As in `train/cats/`.
         return True
-    return len(names) > (
-        _MOST_IN_A_CLASS if above or classify(name).is_split else _MOST_UNEXPLAINED
-    )
+    are_photos = all(each.lower().endswith(_PHOTOS) for each in names)
+    if is_trackers or _DRAWING_WORDS & words:
+        is_class = False
+    elif above:  # As in `flowers/rose/`.
+        is_class = are_photos or not _MEDIA_WORDS & words
+    else:
+        is_class = are_photos and classify(name).is_split
+    return (is_class or len(names) > _MOST_UNEXPLAINED) and not are_steps(names, reach)
 
 
 def is_the_jobs(path: str, use: Use, *, is_text: bool) -> bool:
@@ -90,7 +100,7 @@ def is_the_jobs(path: str, use: Use, *, is_text: bool) -> bool:
         return use.kind == "project" and not rest and "note" in classify(stem).words
     if use.kind == "project":
         return _names_an_output(stem) or names_a_step(path)
-    return _is_only_an_outputs_name(stem) or (
+    return is_only_an_outputs_name(stem) or (
         use.kind == "shared"
         and names_a_step(stem if rest else path)
         and not _may_be_by_chance(stem)
@@ -103,7 +113,7 @@ def _names_an_output(path: str) -> bool:
     )
 
 
-def _is_only_an_outputs_name(name: str) -> bool:
+def is_only_an_outputs_name(name: str) -> bool:
     """As `val_loss` and `samples_epoch3` are, but not `hair_loss` or `exam_results`."""
     words = re.findall(r"[A-Za-z]+\d*", name)
     known = _OUTPUT_WORDS | _MEDIA_WORDS | _FILLER_WORDS
