@@ -9,9 +9,8 @@ import pandas as pd
 
 from tb_multiformat.bridge.provider.data_provider import Logdirs
 from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
-from tb_multiformat.reports.best_steps import best_steps
-from tb_multiformat.reports.group_summary import group_table
-from tb_multiformat.reports.summary import Filter, chosen, hparam_columns, owners_of, summary_table
+from tb_multiformat.reports.study import study_table
+from tb_multiformat.reports.summary import Filter, chosen, hparam_columns, owners_of
 from tb_multiformat.scan.options import StoreOptions
 
 __all__ = ["read_scalars", "summarize"]
@@ -57,19 +56,21 @@ def summarize(
     """A row a run: `run`, `status`, `hparams.<name>`, and `<tag>.<statistic>` for each tag.
 
     The statistics are `first`, `last`, `min` and `max`, each with its `_step`, and `mean` and
-    `count`. `min`, `max` and `mean` pass over NaN. Then come `last_step`, and `duration` and
-    `updated` in seconds. `logdir`, `runs` and `tags` are as for `read_scalars`.
+    `count`. `min` and `max` are of the finite values, and `mean` passes over NaN. Then come
+    `last_step`, and `duration` and `updated` in seconds. `logdir`, `runs` and `tags` are as for
+    `read_scalars`.
 
     `at_best` is a tag, or `tag:min` or `tag:max`. It adds `best_step`, where that tag was best,
     and `<tag>.at_best` for each tag.
 
     `group_over` names hparams, such as `"seed"`. Runs that differ only in those are one row, with
-    `group`, `runs`, `finished`, and the `.mean`, `.std` and `.count` of each statistic.
+    `group`, `runs`, `finished`, and the `.mean`, `.std` and `.count` of each statistic. A mean
+    covers all of a group's seeds, or is NaN.
 
     Raises `ValueError` if no run has that tag or hparam, or the tag's direction is unknown.
     """
     whole = read_whole_runs(logdir, StoreOptions())
-    steps = best_steps(whole.runs, at_best, whole.snapshot.best_for) if at_best else None
-    table = summary_table(whole.runs, runs, tags, steps)
     over = [group_over] if isinstance(group_over, str) else list(group_over or ())
-    return group_table(whole.runs, table, over) if over else table
+    return study_table(
+        whole.runs, whole.snapshot, runs=runs, tags=tags, group_over=over, at_best=at_best
+    )

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _FORMS = ("csv", "json", "markdown", "latex")
 _LOGGED = ("first", "last", "first.mean", "last.mean", "at_best.mean")
-"""Where one of these is NaN although there are points, a run has diverged."""
+"""Where one of these is NaN although every run has points, one has diverged or failed."""
 
 
 @click.command()
@@ -68,21 +68,27 @@ def compare(
         raise click.UsageError(f"choose one of --{asked[0]} and --{asked[1]}")
     from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
     from tb_multiformat.reports import printing
-    from tb_multiformat.reports.best_steps import best_steps, direction_for, split_direction
+    from tb_multiformat.reports.best_steps import split_direction
     from tb_multiformat.reports.comparison import (
         for_a_report,
         telling_columns,
         without_bare_parents,
     )
-    from tb_multiformat.reports.group_summary import group_table
-    from tb_multiformat.reports.summary import UnclearNameError, summary_table
+    from tb_multiformat.reports.study import study_table
+    from tb_multiformat.reports.summary import UnclearNameError
+    from tb_multiformat.runs.best import direction_for
 
     try:
         with progress("Reading") as report:
             whole = read_whole_runs(logdir, StoreOptions(settings_file=config), report)
-            steps = best_steps(whole.runs, at_best, whole.snapshot.best_for) if at_best else None
-            table = summary_table(whole.runs, runs or None, tags or None, steps)
-        table = group_table(whole.runs, table, group_over) if group_over else table
+        table = study_table(
+            whole.runs,
+            whole.snapshot,
+            runs=runs or None,
+            tags=tags or None,
+            group_over=group_over,
+            at_best=at_best,
+        )
     except UnclearNameError as error:
         raise click.UsageError(str(error)) from None
     key = _column_named(sort, list(table.columns)) if sort else table.columns[0]
@@ -143,7 +149,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     }
     for record in records:
         for name, value in record.items():
-            if value is None and record.get(counts.get(name)):
+            if value is None and (record.get(counts.get(name)) or 0) >= record.get("runs", 1):
                 record[name] = json_number(math.nan)
             elif isinstance(value, float):
                 record[name] = json_number(value)

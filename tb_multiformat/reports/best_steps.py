@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 
-import numpy as np
-
 from tb_multiformat.infer.names import classify
 from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import Run, as_path, join
-from tb_multiformat.model.series import Series
-from tb_multiformat.reports.summary import UnclearNameError
+from tb_multiformat.model.series import Unit
+from tb_multiformat.reports.summary import BestStep, UnclearNameError
+from tb_multiformat.runs.best import best_point, direction_for
 from tb_multiformat.runs.rows import nearest_row
+from tb_multiformat.runs.units import Curves, in_each_unit
 
 Directions = Callable[[str], Mapping[str, str]]
 """Gives the `[best]` settings that apply to a run."""
-
-
-def direction_for(tag: str, settings: Mapping[str, str]) -> str | None:
-    """`"off"` only hides a column, and the name may still tell."""
-    return settings[tag] if settings.get(tag) in ("min", "max") else classify(tag).direction
 
 
 def split_direction(metric: str) -> tuple[str, str | None]:
@@ -28,7 +23,9 @@ def split_direction(metric: str) -> tuple[str, str | None]:
     return (tag, way) if tag and way in ("min", "max") else (metric, None)
 
 
-def best_steps(found: Mapping[str, Run], metric: str, directions: Directions) -> dict[str, int]:
+def best_steps(
+    found: Mapping[str, Run], metric: str, directions: Directions
+) -> dict[str, BestStep]:
     """The first of the best finite points. The runs of one job, `train` and `val`, share it.
 
     Among those, `val/loss` also names the tag `loss` of the run `val`.
@@ -47,19 +44,26 @@ def best_steps(found: Mapping[str, Run], metric: str, directions: Directions) ->
     if not holders:
         hint = f"; the nearest is {nearest(wanted, known)!r}" if known else ""
         raise UnclearNameError(f"no run has the tag {wanted!r}{hint}")
-    own: dict[str, int | None] = {}
+    own: dict[str, tuple[int, Unit]] = {}
     for name, tag in (item for each in holders.values() for item in each.items()):
         if not (way := stated or direction_for(tag, directions(name))):
             raise UnclearNameError(
                 f"the name {wanted!r} does not tell which value is best; "
                 f"write '{wanted}:min' or '{wanted}:max'"
             )
-        own[name] = _best_step(found[name].series[tag], way)
+        series = found[name].series[tag]
+        if point := best_point(series, way):
+            own[name] = point[0], series.unit
+    curves: dict[str, list[Curves]] = {}
+    for name, job in jobs.items():
+        curves.setdefault(job, []).append(found[name].series)
     steps = {}
     for name, job in jobs.items():
-        judges = [name] if name in own else list(holders.get(job, ()))
-        if len(judges) == 1 and (step := own[judges[0]]) is not None:
-            steps[name] = step
+        judges = holders.get(job, {})
+        judge, *rivals = [name] if name in judges else list(judges) or [name]
+        if not rivals and judge in own:
+            step, unit = own[judge]
+            steps[name] = BestStep(unit, in_each_unit(step, unit, curves[job]))
     return steps
 
 
@@ -70,9 +74,3 @@ def _job_of(name: str, rows: Collection[str]) -> str:
         return folder
     row = nearest_row(name, rows)
     return as_path(name) if row is None else row
-
-
-def _best_step(series: Series, direction: str) -> int | None:
-    costs = series.values if direction == "min" else -series.values
-    finite = np.isfinite(costs)
-    return int(series.steps[np.where(finite, costs, np.inf).argmin()]) if finite.any() else None

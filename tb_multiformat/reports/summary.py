@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import fnmatch
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tb_multiformat.model.hparams import settle_types
 from tb_multiformat.model.run import Hparam, Run, as_path
-from tb_multiformat.model.series import Series
+from tb_multiformat.model.series import Series, Unit
+from tb_multiformat.runs.best import best_point
 from tb_multiformat.runs.rows import nearest_row
 
 Filter = str | Iterable[str] | None
@@ -24,11 +25,18 @@ class UnclearNameError(ValueError):
     """No run has the tag or hparam that was asked for, or nothing says which way a tag improves."""
 
 
+class BestStep(NamedTuple):
+    """Where a job was at its best, in the `unit` of the deciding curve and in any others known."""
+
+    unit: Unit
+    steps: Mapping[Unit, int]
+
+
 def summary_table(
     found: Mapping[str, Run],
     runs: Filter = None,
     tags: Filter = None,
-    best_steps: Mapping[str, int] | None = None,
+    best_steps: Mapping[str, BestStep] | None = None,
 ) -> pd.DataFrame:
     """With `best_steps`, each tag also has its value at its run's step there."""
     names = sorted(chosen(found, runs))
@@ -45,7 +53,8 @@ def summary_table(
             values = map(_value_at, series, map(best_steps.get, names))
             columns[f"{tag}.at_best"] = pd.Series(list(values), dtype="float64")
     if best_steps is not None:
-        columns["best_step"] = pd.Series(list(map(best_steps.get, names)), dtype="Int64")
+        steps = [best and best.steps[best.unit] for best in map(best_steps.get, names)]
+        columns["best_step"] = pd.Series(steps, dtype="Int64")
     for key, measure, kind in (
         ("last_step", _last_step, "Int64"),
         ("duration", _duration, "float64"),
@@ -75,23 +84,26 @@ def _statistics(series: Series | None) -> dict[str, float | None]:
     if series is None:
         return {"count": 0}
     values = series.values
-    known = np.flatnonzero(~np.isnan(values))
-    places: dict[str, int | None] = {"first": 0, "last": -1, "min": None, "max": None}
-    if len(known):
-        places |= {"min": known[values[known].argmin()], "max": known[values[known].argmax()]}
+    points = {
+        "first": series.point(0)[::2],
+        "last": series.point(-1)[::2],
+        "min": best_point(series, "min"),
+        "max": best_point(series, "max"),
+    }
     found: dict[str, float | None] = {}
-    for name, at in places.items():
-        found[name] = None if at is None else values.item(at)
-        found[f"{name}_step"] = None if at is None else series.steps.item(at)
+    for name, point in points.items():
+        step, found[name] = point or (None, None)
+        found[f"{name}_step"] = step
+    known = values[~np.isnan(values)]
     with np.errstate(all="ignore"):
-        mean = float(values[known].mean()) if len(known) else None
+        mean = float(known.mean()) if len(known) else None
     return {**found, "mean": mean, "count": len(values)}
 
 
-def _value_at(series: Series | None, step: int | None) -> float | None:
-    if series is None or step is None:
+def _value_at(series: Series | None, best: BestStep | None) -> float | None:
+    if series is None or best is None or series.unit not in best.steps:
         return None
-    values = series.values[series.steps == step]
+    values = series.values[series.steps == best.steps[series.unit]]
     return values.item(-1) if len(values) else None
 
 

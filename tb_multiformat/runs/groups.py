@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tb_multiformat.infer.names import classify
 from tb_multiformat.model.hparams import hparam_text
@@ -13,6 +14,9 @@ from tb_multiformat.runs.repeats import BLANK, Job, blank_seeds, chosen_settings
 from tb_multiformat.runs.rows import nearest_row
 
 _MOST_KEYS_IN_A_LABEL = 4
+
+Tags = Mapping[str, Collection[str]]
+"""Each run's tags."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,14 @@ class Group:
     """Rows, or folders with a seed in their name. The runs below one belong to it."""
 
 
+class _Part(NamedTuple):
+    """Jobs with equal settings, and what their names add to those."""
+
+    place: str
+    hparams: Mapping[str, Hparam]
+    jobs: list[Job]
+
+
 def is_one_of(key: str, over: Collection[str]) -> bool:
     """`seed` is also `train.seed`, `train/seed` and `SEED`."""
     path = "." + key.lower().replace("/", ".")
@@ -34,28 +46,30 @@ def is_one_of(key: str, over: Collection[str]) -> bool:
 
 
 def find_groups(
-    runs: Mapping[str, Run], over: Collection[str], logged: Collection[str] = ()
+    runs: Mapping[str, Run], over: Collection[str], tags: Tags | None = None
 ) -> list[Group]:
     """Empty if no two runs group. Runs without a seed are in no group.
 
-    `logged` are the runs that have curves, where that is known.
+    `tags` are for runs whose series are not at hand.
     """
-    jobs, patterns = seeded_jobs(runs, over)
-    jobs = _completed(jobs, logged) if logged else jobs
-    alike: dict[object, list[int]] = {}
-    settings = chosen_settings(jobs)
-    for at, job in enumerate(jobs):
-        alike.setdefault((frozenset(settings[at].items()), patterns.get(job.name)), []).append(at)
-    found = [
-        (patterns.get(part[0].name, place), settings[places[0]], tuple(job.name for job in part))
-        for places in alike.values()
-        for place, part in _by_place([jobs[at] for at in places]).items()
-    ]
-    if all(len(members) == 1 for *_, members in found):
+    if tags is None:
+        tags = {name: run.series for name, run in runs.items()}
+    found = _partition(runs, over, tags)
+    # A flat curve is a setting after all if, without it, one seed would be in a group twice.
+    flat = _flat_curves(runs, over, tags)
+    for tried in [flat, *({key} for key in sorted(flat) if len(flat) > 1)] if flat else ():
+        fewer = {name: _without(run, tried, tags.get(name, ())) for name, run in runs.items()}
+        merged = _partition(fewer, over, tags)
+        if _repeated_seeds(merged) <= _repeated_seeds(found):
+            runs, found = fewer, merged
+            if tried is flat:
+                break
+    if all(len(part.jobs) == 1 for part in found):
         return []
-    keys = _telling_keys([hparams for _, hparams, _ in found])
+    keys = _telling_keys([part.hparams for part in found])
     groups: dict[str, Group] = {}
-    for place, hparams, members in found:
+    for place, hparams, jobs in found:
+        members = tuple(job.name for job in jobs)
         told = (f"{key}={hparam_text(hparams[key])}" for key in keys if key in hparams)
         label = ",".join(filter(None, (place, *told))) or "all"
         label = f"{label} ({members[0]})" if label in groups else label
@@ -67,6 +81,50 @@ def find_groups(
         }
         groups[label] = Group(label, shown, members)
     return list(groups.values())
+
+
+def _partition(runs: Mapping[str, Run], over: Collection[str], tags: Tags) -> list[_Part]:
+    jobs, patterns = seeded_jobs(runs, over)
+    jobs = _completed(jobs, [name for name, own in tags.items() if own])
+    alike: dict[object, list[int]] = {}
+    settings = chosen_settings(jobs)
+    for at, job in enumerate(jobs):
+        alike.setdefault((frozenset(settings[at].items()), patterns.get(job.name)), []).append(at)
+    return [
+        _Part(patterns.get(part[0].name, place), settings[places[0]], part)
+        for places in alike.values()
+        for place, part in _by_place([jobs[at] for at in places]).items()
+    ]
+
+
+def _flat_curves(runs: Mapping[str, Run], over: Collection[str], tags: Tags) -> set[str]:
+    """The tags that are an hparam of some runs, where they are constant, and not of the others.
+
+    A success rate that stays at 0 is a result. A constant `lr` beside a decaying one is a choice.
+    """
+    flat, moving = set[str](), set[str]()
+    for name, run in runs.items():
+        for tag in tags.get(name, ()) if run.hparams else ():
+            (flat if _as_hparam(tag) in run.hparams else moving).add(tag)
+    return {
+        tag
+        for tag in flat & moving
+        if not (is_one_of(tag, over) or classify(tag).has("setting", "scheduled", "usual_setting"))
+    }
+
+
+def _without(run: Run, flat: set[str], tags: Collection[str]) -> Run:
+    keys = {_as_hparam(tag) for tag in flat if tag in tags}
+    hparams = {key: value for key, value in run.hparams.items() if key not in keys}
+    return replace(run, hparams=hparams) if keys else run
+
+
+def _as_hparam(tag: str) -> str:
+    return tag.replace("/", ".")
+
+
+def _repeated_seeds(parts: Iterable[_Part]) -> int:
+    return sum(len(part.jobs) - len({job.seeds for job in part.jobs}) for part in parts)
 
 
 def seeded_jobs(runs: Mapping[str, Run], over: Collection[str]) -> tuple[list[Job], dict[str, str]]:

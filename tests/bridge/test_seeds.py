@@ -21,6 +21,7 @@ from tests.support.study import RATES, spread, write_study
 from tools.board import Board
 
 GROUP_OVER = {"tb-multiformat.toml": 'group_over = ["seed"]'}
+MEAN = "mean/seed*"
 
 
 def users_layout():
@@ -50,7 +51,7 @@ def logged(top):
 def board(top, logged):
     write(top / "plain", {"tb-multiformat.toml": '[best]\nval_loss = "max"'})
     for seed in (1, 2):
-        files = {"args.yaml": f"seed: {seed}", "log.csv": "step,val_loss\n1,1\n2,3\n3,2\n"}
+        files = {"args.yaml": f"seed: {seed}", "log.csv": "epoch,val_loss\n1,1\n2,3\n3,2\n"}
         write(top / f"plain/{seed}", files)
         columns = {"step": [1, 2], "reward": [seed, 4 * seed]}
         write_events(top / f"events/ppo_seed{seed}/eval", columns)
@@ -73,8 +74,10 @@ def rows_of(board, **request):
 
 @pytest.mark.parametrize("rate", RATES)
 def test_the_mean_and_its_band_are_pandas_own(board, logged, rate):
-    by_epoch = logged[logged.lr == rate].groupby("epoch").val_loss
-    mean, deviation = np.array([spread(values) for _, values in by_epoch]).T
+    """The seed that stopped early is carried, and the curve ends at the first NaN."""
+    by_seed = logged[logged.lr == rate].pivot(index="epoch", columns="seed", values="val_loss")
+    by_seed = by_seed.loc[:20] if rate == 0.1 else by_seed.ffill()
+    mean, deviation = np.array([spread(values) for _, values in by_seed.iterrows()]).T
     query = urllib.parse.urlencode({"run": f"study/mean/lr={rate}", "tag": "val_loss"})
     lines = board.get(f"/data/plugin/custom_scalars/scalars?{query}")["tag_to_events"]
     served = {tag: [float(value) for *_, value in points] for tag, points in lines.items()}
@@ -160,9 +163,34 @@ def test_the_mean_of_long_seeds_is_exact_and_keeps_a_spike(logs):
     write(logs, GROUP_OVER)
     store.load()
     data = StoreProvider(store, MultiplexerDataProvider(new_multiplexer({}), ""))
-    served = mean_of(data, "mean/seed*", "loss", 100)
+    served = mean_of(data, MEAN, "loss", 100)
     assert (len(served), served.idxmax()) == (100, 12_345)
-    np.testing.assert_allclose(served, pd.DataFrame(seeds).mean(axis=1)[served.index])
+    np.testing.assert_allclose(served, pd.DataFrame(seeds).ffill().mean(axis=1)[served.index])
+
+
+def test_the_mean_of_event_files_is_not_made_from_their_samples(logs):
+    """The seeds' lengths differ, so that their samples have few steps in common."""
+    random, seeds = np.random.default_rng(0), {}
+    for seed, length in enumerate((3000, 2500)):
+        seeds[seed] = pd.Series(random.integers(0, 100, length).astype(float))
+        write_events(logs / f"seed{seed}", {"step": range(length), "loss": seeds[seed].tolist()})
+    data = MultiformatDataProvider(write(logs, GROUP_OVER), max_points=50)
+    served = mean_of(data, MEAN, "loss", 3000)
+    assert served.to_dict() == pd.DataFrame(seeds).ffill().mean(axis=1).to_dict()
+
+
+def test_the_mean_of_a_relaunched_seed_ends_at_its_last_value(logs):
+    write_events(logs / "seed1", {"step": [1, 2, 3, 1, 2], "loss": [9, 9, 9, 4, 2]})
+    write_events(logs / "seed2", {"step": [1, 2, 3], "loss": [2, 2, 0]})
+    served = mean_of(MultiformatDataProvider(write(logs, GROUP_OVER)), MEAN, "loss")
+    assert served.tolist() == [3, 2, *summarize(logs, group_over="seed")["loss.last.mean"]]
+
+
+def test_an_infinite_last_value_is_left_out_of_the_table(logs):
+    write(logs, {"a/log.csv": "step,val_loss\n1,0.5\n2,inf\n", "a/args.yaml": "lr: 1"})
+    data, asked = MultiformatDataProvider(logs), RunTagFilter(["a"], ["val_loss", "best/val_loss"])
+    cells = data.read_last_scalars(experiment_id="", plugin_name="scalars", run_tag_filter=asked)
+    assert list(cells["a"]) == ["best/val_loss"]
 
 
 def test_max_points_still_bounds_what_is_held(logs):
@@ -172,23 +200,23 @@ def test_max_points_still_bounds_what_is_held(logs):
         )
     data = MultiformatDataProvider(write(logs, GROUP_OVER), max_points=100)
     assert len(mean_of(data, "seed1", "loss", 5000)) < 500
-    served = mean_of(data, "mean/seed*", "loss", 100)
+    served = mean_of(data, MEAN, "loss", 100)
     np.testing.assert_allclose(served, np.linspace(1.5, 0, 5000)[served.index])
 
 
 @pytest.mark.parametrize(
     ("first", "second", "mean"),
     [
-        ("0,0\n10,1\n20,2\n30,3", "4,10\n14,20\n24,30", {0: 0, 10: 8.5, 20: 14, 30: 3}),
+        ("0,0\n10,1\n20,2\n30,3", "4,10\n14,20\n24,30", {10: 8.5, 20: 14, 30: 16.5}),
         ("1,1\n2,2\n3,3\n4,4", "1,3\n3,5\n4,6", {1: 2, 3: 4, 4: 5}),
-        ("1,1\n2,2\n3,3", "1,3\n2,nan", {1: 2, 2: np.nan, 3: np.nan}),
+        ("1,1\n2,2\n3,3", "1,3\n2,nan", {1: 2, 2: np.nan}),
         ("17,1", "23,2", {23: 1.5}),
     ],
     ids=["episodes", "a skipped step", "stopped at NaN", "final scores"],
 )
 def test_seeds_with_other_steps(logs, first, second, mean):
     files = {f"seed{n}/log.csv": f"step,loss\n{rows}\n" for n, rows in enumerate((first, second))}
-    served = mean_of(MultiformatDataProvider(write(logs, files | GROUP_OVER)), "mean/seed*", "loss")
+    served = mean_of(MultiformatDataProvider(write(logs, files | GROUP_OVER)), MEAN, "loss")
     assert served.to_dict() == pytest.approx(mean, nan_ok=True)
 
 
@@ -206,9 +234,9 @@ def test_a_score_from_before_the_loss_diverged_is_no_last_value(logs):
 def test_a_mean_follows_its_seeds(logs):
     files = {f"seed{n}/log.csv": f"step,loss\n1,{n}\n" for n in (1, 2)}
     data = MultiformatDataProvider(write(logs, files | GROUP_OVER))
-    assert mean_of(data, "mean/seed*", "loss").tolist() == [1.5]
-    write(logs, {"seed6/log.csv": "step,loss\n1,6\n2,5\n"})
-    assert mean_of(data.reload(), "mean/seed*", "loss").tolist() == [3, 5]
+    assert mean_of(data, MEAN, "loss").tolist() == [1.5]
+    write(logs, {"seed6/log.csv": "step,loss\n1,6\n2,3\n"})
+    assert mean_of(data.reload(), MEAN, "loss").tolist() == [3, 2]
 
 
 def test_event_files_alone_get_nothing_unless_they_are_grouped(logs):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -150,19 +150,25 @@ class _LogsBesideEvents:
             accumulators = dict(self._state.accumulators)
         native = {name: each._event_hparams() for name, each in accumulators.items()}
         tags = {name: each._event_scalar_tags() for name, each in accumulators.items()}
-        regroup = partial(self._grouped, runs)
+        regroup = partial(self._grouped, runs, tags)
         table = (
             build_table(runs, native, tags, regroup).for_stock_provider(native) if runs else None
         )
         for name, accumulator in accumulators.items():
             accumulator._show(runs.get(name), None if table is None else table.get(name, {}))
 
-    def _grouped(self, runs: Mapping[str, Run], found: dict[str, Session]) -> dict[str, Session]:
+    def _grouped(
+        self,
+        runs: Mapping[str, Run],
+        event_tags: Mapping[str, Iterable[str]],
+        found: dict[str, Session],
+    ) -> dict[str, Session]:
+        tags = {n: {*each, *runs.get(n, Run()).series} for n, each in event_tags.items()}
         for added in self._added.values():
             if (snapshot := added.store.snapshot).has_groups:
                 own = {n: s for n, s in found.items() if self._lies_in(n, added)}
-                rows = seeds.described({n: runs[n] for n in own if n in runs}, (), own)
-                groups = seeds.named_groups(snapshot, rows)
+                rows = seeds.described({n: runs[n] for n in own if n in runs}, {}, own)
+                groups = seeds.named_groups(snapshot, rows, tags)
                 found = seeds.grouped_rows(groups, found)
         return found
 

@@ -6,7 +6,6 @@ The table shows values and not their steps, which is why the step has a column o
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from tb_multiformat.infer.names import classify
 from tb_multiformat.model.series import Series
+from tb_multiformat.runs.best import best_point, best_so_far, direction_for
 from tb_multiformat.store.snapshot import Snapshot
 
 VALUE, STEP = "best/", "best_step/"
@@ -26,30 +26,17 @@ class Best(NamedTuple):
     direction: str
 
     def point(self, series: Series) -> tuple[int, float] | None:
-        """The step and value of the first of the best finite points."""
-        values = series.values
-        at = int(values.argmin() if self.direction == "min" else values.argmax())
-        if not math.isfinite(values.item(at)):
-            at = int(self._costs(series).argmin())
-        step, _, value = series.point(at)
-        return (step, value) if math.isfinite(value) else None
+        return best_point(series, self.direction)
 
     def curves(self, series: Series) -> dict[str, Series]:
-        costs = self._costs(series)
-        lowest = np.minimum.accumulate(costs)
-        improves = costs < np.append(np.inf, lowest[:-1])
-        leader = np.maximum.accumulate(np.where(improves, np.arange(len(costs)), 0))
-        if not (begun := np.isfinite(lowest)).any():
+        leader = best_so_far(series, self.direction)
+        if not (begun := leader >= 0).any():
             return {}
         columns = {VALUE: series.values[leader], STEP: series.steps[leader].astype(np.float64)}
         return {
             prefix + self.tag: Series(series.steps, values, series.wall_times).take(begun)
             for prefix, values in columns.items()
         }
-
-    def _costs(self, series: Series) -> np.ndarray:
-        signed = series.values if self.direction == "min" else -series.values
-        return np.where(np.isfinite(signed), signed, np.inf)
 
 
 def names_a_best(tag: str) -> bool:
@@ -90,5 +77,7 @@ class Asked:
 
 def _asked_for(tags: Iterable[str] | None, settings: Mapping[str, str]) -> set[Best]:
     bases = {tag.partition("/")[2] for tag in tags or () if names_a_best(tag)}
-    directions = {base: settings.get(base) or classify(base).direction for base in bases}
-    return {Best(base, way) for base, way in directions.items() if way and way != "off"}
+    directions = {
+        base: direction_for(base, settings) for base in bases if settings.get(base) != "off"
+    }
+    return {Best(base, way) for base, way in directions.items() if way}

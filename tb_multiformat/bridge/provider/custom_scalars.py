@@ -12,6 +12,7 @@ from tensorboard.plugins.custom_scalar import layout_pb2, metadata
 from tb_multiformat.bridge.provider.mean_runs import LOWER, UPPER, MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
+from tb_multiformat.bridge.provider.unit_tags import Curve, UnitTags, tag_in
 from tb_multiformat.infer.names import classify
 from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.store.snapshot import Snapshot
@@ -30,8 +31,8 @@ _INTERVALS = ("epoch", "step")
 class Layout:
     """A band for each tag of the mean runs, and a chart for each metric with a held-out twin."""
 
-    def __init__(self, scalars: Scalars, means: MeanRuns) -> None:
-        self._scalars, self._means = scalars, means
+    def __init__(self, scalars: Scalars, means: MeanRuns, unit_tags: UnitTags) -> None:
+        self._scalars, self._means, self._unit_tags = scalars, means, unit_tags
         self._logs_pair: tuple[Snapshot | None, bool] = None, False
 
     def has_charts(self, snapshot: Snapshot, query: Query) -> bool:
@@ -40,7 +41,7 @@ class Layout:
         if known is not snapshot:
             has_pairs = bool(_curves_to_pair((n, run.series) for n, run in snapshot.runs.items()))
             self._logs_pair = snapshot, has_pairs
-        return has_pairs or bool(self._means.groups(snapshot, query)[0])
+        return has_pairs or bool(self._means.groups(snapshot, query))
 
     def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         if not self._is_asked_for(snapshot, query):
@@ -54,12 +55,30 @@ class Layout:
         if not self._is_asked_for(snapshot, query):
             return {}
         everything = Query(query.ctx, query.experiment_id)
-        pairs = _curves_to_pair(self._scalars.listing(snapshot, everything).items())
-        banded = {
-            tag for tags in self._means.listing(snapshot, everything).values() for tag in tags
-        }
+        logged = self._scalars.listing(snapshot, everything)
+        means = self._means.listing(snapshot, everything)
+        curves = self._unit_tags.curves(snapshot, everything, logged | means)
+        pairs = self._by_unit(snapshot, _curves_to_pair(logged.items()), curves)
+        banded = {tag for tags in means.values() for tag in tags}
         content = np.array(_encode(pairs, banded), dtype=object)
         return {RUN: {TAG: [provider.TensorDatum(0, 0.0, content)]}}
+
+    def _by_unit(
+        self, snapshot: Snapshot, pairs: dict[str, list[str]], curves: Iterable[Curve]
+    ) -> dict[str, list[str]]:
+        """A metric that is logged in several units gets a chart for each that does not convert."""
+        metrics = {tag: metric for metric, tags in pairs.items() for tag in tags}
+        by_metric: dict[str, list[Curve]] = {}
+        for curve in (curve for curve in curves if curve.tag in metrics):
+            by_metric.setdefault(metrics[curve.tag], []).append(curve)
+        mixed = {m: each for m, each in by_metric.items() if len({c.unit for c in each}) > 1}
+        charts = {metric: {*tags} for metric, tags in pairs.items() if metric not in mixed}
+        for metric, each in mixed.items():
+            for curve in each:
+                unit = curve.shown_unit(snapshot)
+                charts.setdefault(tag_in(metric, unit), set()).add(tag_in(curve.tag, unit))
+        self._unit_tags.served = {tag for metric in mixed for tag in pairs[metric]}
+        return {title: sorted(tags) for title, tags in charts.items()}
 
     def _is_asked_for(self, snapshot: Snapshot, query: Query) -> bool:
         is_named = (query.runs is None or RUN in query.runs) and bool(query.pick({TAG: None}))

@@ -18,6 +18,8 @@ from tb_multiformat.store.store import Entry
 
 _PATIENCE_SECONDS = 1.0
 """A request waits this long for the reading that it caused, which is enough to catch up."""
+_PATIENCE_FOR_CURVES = 20.0
+"""A chart asks only once, so its request waits for a first reading too."""
 
 
 @dataclass
@@ -47,18 +49,35 @@ class ExactEvents:
         """
         states = {name: _as_text(by_tag) for name, by_tag in lasts.items()}
         with self._changed:
-            is_new = False
-            for name, state in states.items():
-                if len(self._ready(name, state)) < len(state):
-                    is_new |= name not in self._asked
-                    _, earlier = self._asked.get(name, (snapshot, {}))
-                    self._asked[name] = snapshot, earlier | state
-            if self._asked and not self._is_reading:
-                self._is_reading = True
-                threading.Thread(target=self._read_asked, daemon=True).start()
-            if is_new:
+            if self._ask(snapshot, states):
                 self._changed.wait_for(lambda: not self._is_reading, _PATIENCE_SECONDS)
             return {name: self._ready(name, state) for name, state in states.items()}
+
+    def latest(self, snapshot: Snapshot, lasts: ByRunAndTag) -> dict[str, dict[str, Series | None]]:
+        """As `series`, but it waits longer, and then makes do with an earlier reading."""
+        with self._changed:
+            self._ask(snapshot, {name: _as_text(by_tag) for name, by_tag in lasts.items()})
+            self._changed.wait_for(
+                lambda: self._asked.keys().isdisjoint(lasts), _PATIENCE_FOR_CURVES
+            )
+            return {
+                name: {tag: read[tag][1] for tag in read.keys() & by_tag}
+                for name, by_tag in lasts.items()
+                for read in [self._runs.get(name, _Run()).read]
+            }
+
+    def _ask(self, snapshot: Snapshot, states: Mapping[str, dict[str, str]]) -> bool:
+        """Has what is not ready read, and says whether that queued a run. It needs the lock."""
+        is_new = False
+        for name, state in states.items():
+            if len(self._ready(name, state)) < len(state):
+                is_new |= name not in self._asked
+                _, earlier = self._asked.get(name, (snapshot, {}))
+                self._asked[name] = snapshot, earlier | state
+        if self._asked and not self._is_reading:
+            self._is_reading = True
+            threading.Thread(target=self._read_asked, daemon=True).start()
+        return is_new
 
     def _ready(self, name: str, state: Mapping[str, str]) -> dict[str, Series | None]:
         read = self._runs[name].read if name in self._runs else {}
@@ -80,6 +99,7 @@ class ExactEvents:
                     run.read |= {tag: (last, found.get(tag)) for tag, last in state.items()}
                 if (again := self._asked.pop(name)) != asked:
                     self._asked[name] = again
+                self._changed.notify_all()
 
     def _read(
         self, run: _Run, folders: list[str], tags: Collection[str]

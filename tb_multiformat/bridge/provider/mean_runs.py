@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tensorboard.data import provider
@@ -13,15 +13,27 @@ from tensorboard.data import provider
 from tb_multiformat.bridge.provider import seeds, sessions
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
-from tb_multiformat.bridge.provider.seeds import Seeds
-from tb_multiformat.model.run import join
+from tb_multiformat.model.run import Run, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.sampling import thinned
-from tb_multiformat.reports.means import band_of
-from tb_multiformat.runs.groups import Group
+from tb_multiformat.runs.groups import Group, runs_below
+from tb_multiformat.runs.seeds import Seeds, Standings
 from tb_multiformat.store.snapshot import Snapshot
 
 LOWER, UPPER = " (mean - std)", " (mean + std)"
+
+
+class _MeanRun(NamedTuple):
+    """The mean of a group's runs at one path below its seeds."""
+
+    name: str
+    seeds: Seeds
+    path: str
+    members: Sequence[Run]
+    """Of a series from event files, they hold only the last point."""
+
+    def tags(self) -> list[str]:
+        return [tag for path, tag in self.seeds.curves if path == self.path]
 
 
 class MeanRuns:
@@ -31,32 +43,38 @@ class MeanRuns:
         self._events, self._scalars = events, scalars
         self._lock = threading.Lock()
         self._named: tuple[object, dict[str, Group]] = None, {}
-        self._standing: tuple[object, list[Seeds], ByRunAndTag] = None, [], {}
+        self._standing: tuple[object, dict[str, Seeds], dict[str, Run]] = None, {}, {}
         self._drawn: dict[tuple[str, str], tuple[object, dict[str, list[Any]]]] = {}
 
-    def groups(self, snapshot: Snapshot, query: Query) -> tuple[list[Seeds], ByRunAndTag]:
-        """The groups, and every run's last points, whatever the query's filters."""
+    def groups(self, snapshot: Snapshot, query: Query) -> dict[str, Seeds]:
+        """By the names of their mean runs, whatever the query's filters."""
+        return self._groups_and_runs(snapshot, query)[0]
+
+    def _groups_and_runs(
+        self, snapshot: Snapshot, query: Query
+    ) -> tuple[dict[str, Seeds], dict[str, Run]]:
         if not snapshot.has_groups:
-            return [], {}
-        everything = Query(query.ctx, query.experiment_id)
+            return {}, {}
         native = sessions.hparam_tags_of(self._events, query.ctx, query.experiment_id)
-        native_lasts = repr(everything.ask(self._events.read_last_scalars))  # NaN equals nothing.
+        lasts = Query(query.ctx, query.experiment_id).ask(self._events.read_last_scalars)
+        state = snapshot, native, repr(lasts)  # NaN equals nothing.
         with self._lock:
-            if self._standing[0] != (state := (snapshot, native, native_lasts)):
-                lasts = self._scalars.lasts(snapshot, everything)
+            if self._standing[0] != state:
                 rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
-                runs = seeds.described(snapshot.runs, lasts, rows)
-                known = {n: (r.is_row, r.hparams, n in lasts) for n, r in runs.items()}
-                settings = snapshot.logdirs, known
-                if self._named[0] != settings:
-                    named = seeds.named_groups(snapshot, runs, lasts)
-                    self._named, self._drawn = (settings, named), {}
-                self._standing = state, seeds.standing(self._named[1], runs, lasts), lasts
+                ends = {n: {t: _as_series(p) for t, p in each.items()} for n, each in lasts.items()}
+                runs = seeds.described(snapshot.runs, ends, rows)
+                known = {n: (r.is_row, r.hparams, {*r.series}) for n, r in runs.items()}
+                if self._named[0] != (settings := (snapshot.logdirs, known)):
+                    self._named, self._drawn = (settings, seeds.named_groups(snapshot, runs)), {}
+                named, standings = self._named[1], Standings(runs, snapshot.runs)
+                below = runs_below(named.values(), [n for n in runs if runs[n].series], runs)
+                groups = {name: standings.of(group, below) for name, group in named.items()}
+                self._standing = state, groups, runs
             return self._standing[1:]
 
     def members(self, snapshot: Snapshot, query: Query) -> dict[str, Sequence[str]]:
         """Each mean run, and the runs of which it is the mean."""
-        return {name: members for name, members, _ in self._asked_for(snapshot, query)}
+        return {each.name: each.seeds.runs[each.path] for each in self._asked_for(snapshot, query)}
 
     def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         """A band's edges are listed only for runs that are asked for by name.
@@ -65,74 +83,70 @@ class MeanRuns:
         """
         suffixes = ("",) if query.runs is None else ("", LOWER, UPPER)
         found: ByRunAndTag = {}
-        for name, members, lasts in self._asked_for(snapshot, query):
-            furthest = _furthest(members, lasts)
-            listed = {
-                tag + end: _listed(last) for tag, last in furthest.items() for end in suffixes
-            }
+        for each in self._asked_for(snapshot, query):
+            ends = {t: max(run.series[t].point(-1) for run in each.members) for t in each.tags()}
+            listed = {tag + s: _listed(*end[:2]) for tag, end in ends.items() for s in suffixes}
             if picked := query.pick(listed):
-                found[name] = picked
+                found[each.name] = picked
         return found
 
     def points(self, snapshot: Snapshot, query: Query, most: int | None) -> ByRunAndTag:
-        asked = {name: members for name, members, _ in self._asked_for(snapshot, query)}
-        if not asked:
+        """A curve is empty while the event files of one of its seeds have not been read."""
+        if not (asked := list(self._asked_for(snapshot, query))):
             return {}
         tags = query.tags and frozenset(
             base
             for tag in query.tags
             for base in (tag, tag.removesuffix(LOWER), tag.removesuffix(UPPER))
         )
-        runs = {run for members in asked.values() for run in members}
+        runs = {run for each in asked for run in each.seeds.runs[each.path]}
         series = self._scalars.series(snapshot, replace(query, runs=runs, tags=tags))
         found: ByRunAndTag = {}
-        for name, members in asked.items():
-            by_tag: dict[str, list[Series]] = {}
-            for member in members:
-                for tag, each in series.get(member, {}).items():
-                    by_tag.setdefault(tag, []).append(each)
+        for each in asked:
             drawn = {
                 tag + suffix: data
-                for tag, each in by_tag.items()
-                for suffix, data in self._draw(name, tag, each, most).items()
+                for tag in each.tags()
+                if tags is None or tag in tags
+                for suffix, data in self._draw(each, tag, series, most).items()
                 if query.tags is not None or not suffix
             }
             if picked := query.pick(drawn):
-                found[name] = picked
+                found[each.name] = picked
         return found
 
     def lasts(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         """The last points of all runs, less those that would let a group win by its survivors."""
-        groups, lasts = self.groups(snapshot, query)
-        if not groups:
+        if not (groups := self.groups(snapshot, query)):
             return self._scalars.lasts(snapshot, query)
         cells = self._scalars.lasts(snapshot, replace(query, runs=None))
-        seeds.without_survivors(groups, lasts, cells)
+        seeds.without_survivors(groups.values(), cells)
         cells = cells if query.runs is None else {n: cells[n] for n in cells.keys() & query.runs}
         for name, by_tag in self.points(snapshot, query, 1).items():
-            cells[name] = {tag: data[-1] for tag, data in by_tag.items()}
+            cells[name] = {tag: data[-1] for tag, data in by_tag.items() if data}
         return cells
 
-    def _asked_for(
-        self, snapshot: Snapshot, query: Query
-    ) -> Iterator[tuple[str, Sequence[str], ByRunAndTag]]:
+    def _asked_for(self, snapshot: Snapshot, query: Query) -> Iterator[_MeanRun]:
         if query.runs is not None and not any(seeds.MEAN in name for name in query.runs):
             return
-        groups, lasts = self.groups(snapshot, query)
-        for each in groups:
-            for path, members in each.runs.items():
-                name = join(each.name, path)
-                if name not in lasts and (query.runs is None or name in query.runs):
-                    yield name, members, lasts
+        groups, runs = self._groups_and_runs(snapshot, query)
+        for group_name, group in groups.items():
+            for path in sorted({path for path, _ in group.curves}):
+                name = join(group_name, path)
+                is_taken = name in runs and bool(runs[name].series)
+                if not is_taken and (query.runs is None or name in query.runs):
+                    yield _MeanRun(name, group, path, [runs[each] for each in group.runs[path]])
 
     def _draw(
-        self, name: str, tag: str, series: list[Series], most: int | None
+        self, run: _MeanRun, tag: str, found: ByRunAndTag, most: int | None
     ) -> dict[str, list[Any]]:
         """The mean and the band's edges, by their suffixes, at the same steps."""
-        known = self._drawn.get((name, tag))
-        if known and known[0] == (series, most):
+        series = [found.get(name, {}).get(tag) for name in run.seeds.runs[run.path]]
+        if not all(series):
+            return {"": [], LOWER: [], UPPER: []}
+        state = series, most, run.seeds.curves[run.path, tag]
+        if (known := self._drawn.get((run.name, tag))) and known[0] == state:
             return known[1]
-        mean, deviation = band_of(list(map(_in_order, series)))
+        mean, deviation = run.seeds.band((run.path, tag), list(filter(None, series)))
         shown = thinned(mean, most)
         deviation = deviation[np.searchsorted(mean.steps, shown.steps)]
         with np.errstate(all="ignore"):
@@ -146,26 +160,18 @@ class MeanRuns:
             suffix: list(map(provider.ScalarDatum, steps, times, values.tolist()))
             for suffix, values in lines.items()
         }
-        self._drawn[name, tag] = (series, most), drawn
+        self._drawn[run.name, tag] = state, drawn
         return drawn
 
 
-def _in_order(series: Series) -> Series:
-    """TensorBoard's Python loader keeps the points of a step that comes again."""
-    if (np.diff(series.steps) > 0).all():
-        return series
-    return Series.of(series.steps, series.values, series.wall_times)
+def _as_series(point: Any) -> Series:
+    return Series(np.array([point.step]), np.array([point.value]), point.wall_time)
 
 
-def _furthest(members: Sequence[str], lasts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    points = (item for member in members for item in lasts[member].items())
-    return dict(sorted(points, key=lambda item: item[1].step))
-
-
-def _listed(last: Any) -> Any:
+def _listed(step: int, wall_time: float) -> Any:
     return provider.ScalarTimeSeries(
-        max_step=last.step,
-        max_wall_time=last.wall_time,
+        max_step=step,
+        max_wall_time=wall_time,
         plugin_content=b"",
         description="",
         display_name="",

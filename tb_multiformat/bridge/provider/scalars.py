@@ -135,9 +135,17 @@ class Scalars:
         return _overlaid(drawn, query.ask(self._events.read_scalars, downsample=most))
 
     def series(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
-        """Every point that is held."""
-        ours = {name: query.pick(run.series) for name, run in self._logs(snapshot, query)}
-        return _overlaid(ours, event_series(self._events, query))
+        """Every point that is held of logs, and every point of event files that have been read."""
+        # All tags at once: each further one would have the files read again from their start.
+        lasts = replace(query, tags=None).ask(self._events.read_last_scalars)
+        ours = {
+            name: {t: s for t, s in query.pick(run.series).items() if t not in lasts.get(name, ())}
+            for name, run in self._logs(snapshot, query)
+        }
+        read = {
+            name: query.pick(each) for name, each in self._exact.latest(snapshot, lasts).items()
+        }
+        return _overlaid(ours, self._with_foreign(query, read, lasts))
 
     def lasts(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
         bests = best.Asked(query.tags, snapshot)
@@ -165,7 +173,10 @@ class Scalars:
             name: {each.tag: by_tag[each.tag] for each in bests.of(name) if each.tag in by_tag}
             for name, by_tag in lasts.items()
         }
-        found = self._exact.series(snapshot, wanted)
+        return self._with_foreign(query, self._exact.series(snapshot, wanted), lasts)
+
+    def _with_foreign(self, query: Query, found: ByRunAndTag, lasts: ByRunAndTag) -> ByRunAndTag:
+        """The series read from event files or, where those are not its source, the provider's."""
         if self._is_foreign:
             elsewhere = {
                 (name, tag): repr(lasts[name][tag])

@@ -1,18 +1,20 @@
-"""Groups of seeds as they stand, over logs and event files, and their rows in the HParams table."""
+"""Groups of seeds as rows of the HParams table."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tb_multiformat.bridge.provider import best
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.bridge.provider.sessions import Session
 from tb_multiformat.model.run import Run, join
-from tb_multiformat.reports.means import Ending, Metric, count_finished, lost_metrics
-from tb_multiformat.runs.groups import Group, find_groups, runs_below
+from tb_multiformat.model.series import Series
+from tb_multiformat.reports.groups import groups_by_entry
+from tb_multiformat.runs.groups import Group, Tags
+from tb_multiformat.runs.seeds import Seeds
 from tb_multiformat.scan.logdir import distinct_name
 from tb_multiformat.store.snapshot import Snapshot
 
@@ -38,78 +40,54 @@ def is_for_run_table() -> bool:
     return _is_for_run_table.get()
 
 
-@dataclass(frozen=True)
-class Seeds:
-    """One group, with the runs that it has just now."""
-
-    group: Group
-    name: str
-    """Of its mean run."""
-    runs: Mapping[str, Sequence[str]]
-    """For each path below a seed, such as `""` or `val`, the seeds' runs there."""
-    finished: int
-    lost: set[Metric]
-    """The metrics for which it has no last value."""
-
-    @property
-    def progress(self) -> str:
-        return f"{self.finished} of {len(self.group.members)}"
-
-    @property
-    def title(self) -> str:
-        """Of its row. The table shows only the beginning, so a shortfall comes first."""
-        if self.finished < len(self.group.members):
-            return f"{self.progress} finished: {self.name}"
-        return f"{self.name} ({self.progress} finished)"
-
-
 def described(
-    runs: Mapping[str, Run], more: Iterable[str], sessions: Mapping[str, Session]
+    runs: Mapping[str, Run],
+    events: Mapping[str, Mapping[str, Series]],
+    sessions: Mapping[str, Session],
 ) -> dict[str, Run]:
-    """Every run, with the hparams and status that logs and event files give it together."""
-    found = {name: Run(name) for name in more} | dict(runs)
-    for name, session in sessions.items():
-        run = found.get(name, Run(name))
-        found[name] = replace(run, hparams=session.hparams, status=session.status)
+    """Every run, with the series, hparams and status that logs and event files give it together."""
+    found = dict(runs)
+    for name, series in events.items():
+        if series:
+            run = found.get(name, Run(name))
+            found[name] = replace(run, series={**run.series, **series})
+    for name, row in sessions.items():
+        found[name] = replace(
+            found.get(name, Run(name)),
+            hparams=row.hparams,
+            status=row.status,
+            start_time=row.start_time,
+            end_time=row.end_time,
+        )
     return found
 
 
 def named_groups(
-    snapshot: Snapshot, runs: Mapping[str, Run], logged: Collection[str] = ()
+    snapshot: Snapshot, runs: Mapping[str, Run], tags: Tags | None = None
 ) -> dict[str, Group]:
-    """By the names of their mean runs. Each logdir is grouped apart, under its own settings."""
+    """By the names of their mean runs."""
     named: dict[str, Group] = {}
     taken = set(runs)
-    for logdir in snapshot.logdirs:
-        own = {name: run for name, run in runs.items() if snapshot.logdir_of(name) is logdir}
-        for group in find_groups(own, logdir.group_over, logged) if logdir.group_over else ():
-            label = group.label.removeprefix(f"{logdir.entry}/")
-            name = distinct_name(join(logdir.entry or "", MEAN + label), "", taken)
-            named[name] = group
-            taken.add(name)
+    for entry, group in groups_by_entry(snapshot, runs, tags=tags):
+        name = distinct_name(join(entry, MEAN + group.label), "", taken)
+        named[name] = group
+        taken.add(name)
     return named
 
 
-def standing(
-    named: Mapping[str, Group], runs: Mapping[str, Run], lasts: ByRunAndTag
-) -> list[Seeds]:
-    below = runs_below(named.values(), lasts, runs)
-    found = []
-    for name, group in named.items():
-        by_path: dict[str, list[str]] = {}
-        endings = []
-        for member in group.members:
-            points: dict[Metric, tuple[int, float]] = {}
-            for path, run in below[member].items():
-                by_path.setdefault(path, []).append(run)
-                points |= {(path, tag): (last.step, last.value) for tag, last in lasts[run].items()}
-            endings.append(Ending(runs.get(member, Run()).status, points))
-        found.append(Seeds(group, name, by_path, count_finished(endings), lost_metrics(endings)))
-    return found
+def row_a_group(groups: Mapping[str, Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
+    return grouped_rows({_title(name, each): each.group for name, each in groups.items()}, found)
 
 
-def row_a_group(groups: Sequence[Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
-    return grouped_rows({s.title: s.group for s in groups}, found)
+def _title(name: str, seeds: Seeds) -> str:
+    """Of a group's row. The table shows only the beginning, so a shortfall comes first."""
+    if seeds.finished < len(seeds.group.members):
+        return f"{_progress(seeds)} finished: {name}"
+    return f"{name} ({_progress(seeds)} finished)"
+
+
+def _progress(seeds: Seeds) -> str:
+    return f"{seeds.finished} of {len(seeds.group.members)}"
 
 
 def grouped_rows(groups: Mapping[str, Group], found: Mapping[str, Session]) -> dict[str, Session]:
@@ -121,29 +99,33 @@ def grouped_rows(groups: Mapping[str, Group], found: Mapping[str, Session]) -> d
     return rows
 
 
-def row_a_run(groups: Sequence[Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
+def row_a_run(groups: Mapping[str, Seeds], found: Mapping[str, Session]) -> dict[str, Session]:
     """Each seed keeps its own hparams, and each mean run has its group's."""
     rows = {name: replace(session, group="") for name, session in found.items()}
-    for seeds in groups:
-        rows[seeds.name] = Session({**seeds.group.hparams, "runs_finished": seeds.progress})
+    for name, seeds in groups.items():
+        rows[name] = Session({**seeds.group.hparams, "runs_finished": _progress(seeds)})
     return rows
 
 
-def without_survivors(groups: Sequence[Seeds], lasts: ByRunAndTag, cells: ByRunAndTag) -> None:
-    """Takes a metric out of the `cells` of all a group's seeds if one of them has no number for it.
+def without_survivors(groups: Iterable[Seeds], cells: ByRunAndTag) -> None:
+    """Takes a column out of the `cells` of all a group's seeds if the group has no mean for it.
 
-    TensorBoard would average the rest, and a setting that diverges half the time could win.
-    A best value goes only if a seed has none, as while its event files are being read.
+    TensorBoard would average the seeds that have a cell.
     """
     for seeds in groups:
         for path, names in seeds.runs.items():
-            columns = {tag for at, tag in seeds.lost if at == path}
-            columns.update(
-                prefix + tag
-                for name in names
-                for tag in lasts[name]
-                for prefix in (best.VALUE, best.STEP)
-                if prefix + tag not in cells.get(name, ())
-            )
+            own = [cells.get(name, {}) for name in names]
+            kept = {
+                column
+                for column in own[0]
+                if seeds.covers_all([each[column].value for each in own if column in each])
+                and _may_average(seeds, path, column)
+            }
             for name in cells.keys() & names:
-                cells[name] = {key: cell for key, cell in cells[name].items() if key not in columns}
+                cells[name] = {key: cell for key, cell in cells[name].items() if key in kept}
+
+
+def _may_average(seeds: Seeds, path: str, column: str) -> bool:
+    if column.startswith(best.STEP):  # Steps of different units have no mean.
+        return (path, column.removeprefix(best.STEP)) in seeds.curves
+    return column.startswith(best.VALUE) or (path, column) in seeds.lasts

@@ -20,6 +20,7 @@ from tb_multiformat.bridge.provider.mean_runs import MeanRuns
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, add_run
 from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.bridge.provider.table_updates import grown_rows, redated
+from tb_multiformat.bridge.provider.unit_tags import UnitTags
 from tb_multiformat.model.run import as_path
 from tb_multiformat.runs.rows import nearest_row
 from tb_multiformat.store.store import Snapshot, Store
@@ -52,7 +53,8 @@ class StoreProvider(EventsAndMedia):
             self._events, ExactEvents(store.entries, run_names.event_names), is_foreign=is_foreign
         )
         self._means = MeanRuns(self._events, self._scalars)
-        self._layout = custom_scalars.Layout(self._scalars, self._means)
+        self._unit_tags = UnitTags(self._events, self._means)
+        self._layout = custom_scalars.Layout(self._scalars, self._means, self._unit_tags)
         self._tables: dict[bool, _KeptTable] = {}
         """By whether it is for the Time Series dashboard, where seeds are not grouped."""
         self._table_lock = threading.Lock()
@@ -73,7 +75,7 @@ class StoreProvider(EventsAndMedia):
         names += [_SCALARS] if any(run.series for run in runs) else []
         names += [sessions.PLUGIN] if any(run.is_row for run in runs) else []
         snapshot, query = self._snapshot(), Query(ctx, experiment_id)
-        names += [sessions.PLUGIN] if self._means.groups(snapshot, query)[0] else []
+        names += [sessions.PLUGIN] if self._means.groups(snapshot, query) else []
         names += [custom_scalars.PLUGIN] if self._layout.has_charts(snapshot, query) else []
         return list(dict.fromkeys(names))
 
@@ -93,8 +95,11 @@ class StoreProvider(EventsAndMedia):
         snapshot = self._snapshot()
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.list_scalars(ctx, **request))
-        query = _query(ctx, request)
-        return self._scalars.listing(snapshot, query) | self._means.listing(snapshot, query)
+
+        def listing(query: Query) -> ByRunAndTag:
+            return self._scalars.listing(snapshot, query) | self._means.listing(snapshot, query)
+
+        return self._unit_tags.add_to(listing, snapshot, _query(ctx, request))
 
     def read_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         snapshot, most = self._snapshot(), request.get("downsample")
@@ -109,7 +114,8 @@ class StoreProvider(EventsAndMedia):
             means = self._means.points(snapshot, query, most)
             return self._scalars.points(snapshot, query, most) | means
 
-        return run_names.under_any_spelling(_query(ctx, request), partial(self._for_rows, points))
+        answer = partial(self._for_rows, partial(self._unit_tags.add_to, points, snapshot))
+        return run_names.under_any_spelling(_query(ctx, request), answer)
 
     def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
         """In the runs of the HParams table, only finite values are given, and steps fit 32 bits.
@@ -166,7 +172,7 @@ class StoreProvider(EventsAndMedia):
         native = sessions.hparam_tags_of(self._events, ctx, experiment_id)
         scalars = Query(ctx, experiment_id).ask(self._events.list_scalars)
         tags = {name: set(by_tag) for name, by_tag in scalars.items()}
-        groups, _ = self._means.groups(snapshot, Query(ctx, experiment_id))
+        groups = self._means.groups(snapshot, Query(ctx, experiment_id))
         is_flat = bool(groups) and seeds.is_for_run_table()
         regroup = partial(seeds.row_a_run if is_flat else seeds.row_a_group, groups)
         with self._table_lock:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tb_multiformat.bridge.events.whole import WholeEvents
 from tb_multiformat.bridge.media.summaries import apart_from_scalars
@@ -12,6 +12,7 @@ from tb_multiformat.bridge.provider.python_events import PythonEvents
 from tb_multiformat.bridge.provider.renaming import RenamingProvider
 from tb_multiformat.bridge.provider.run_names import event_names
 from tb_multiformat.bridge.provider.scalars import Query, event_series
+from tb_multiformat.bridge.provider.seeds import described
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
 from tb_multiformat.scan.options import StoreOptions
@@ -44,19 +45,7 @@ def read_whole_runs(
     series = event_series(events, Query(None, ""))
     native = sessions.hparam_tags_of(events, None, "")
     rows = sessions.sessions_of(snapshot.runs, native, snapshot.secrets_for)
-    runs = {}
-    for name in sorted({*snapshot.runs, *filter(series.get, series), *rows}):
-        run = snapshot.runs.get(name) or Run(name)
-        run = replace(run, series={**run.series, **series.get(name, {})})
-        if row := rows.get(name):
-            run = replace(
-                run,
-                hparams=row.hparams,
-                status=row.status,
-                start_time=row.start_time,
-                end_time=row.end_time,
-            )
-        runs[name] = run
+    runs = dict(sorted(described(snapshot.runs, series, rows).items()))
     tags: dict[str, set[str]] = {}
     for folder, own in found.tags().items():
         if (shown := snapshot.event_names.rename(folder)) is not None:
