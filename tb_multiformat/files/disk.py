@@ -55,7 +55,8 @@ class Stamp(NamedTuple):
 class Disk(Protocol):
     """The file system that holds one logdir."""
 
-    is_local: bool
+    @property
+    def is_local(self) -> bool: ...
 
     def refresh(self, excludes: Excludes | None = None) -> None:
         """Begin a pass, which need not see into excluded folders. Raises OSError if it cannot."""

@@ -18,6 +18,7 @@ _WITH_PHRASE = re.compile(rf"(?i)(?<![a-z]){_PHRASE}")
 _SERIAL = frozenset(listed("serial"))
 """These number things, and say nothing of how they were set up."""
 
+_MOST_TYPED_DIGITS = 3
 _NUMBER = r"\d+(?:\.\d+)?(?:e[+-]?\d+)?"
 # In `lr_0_01` or `layers_64_32`, the value may go on after the first number.
 _GLUED = re.compile(
@@ -48,8 +49,8 @@ def job_of(stem: str) -> str:
 
 def _names_a_role(word: str) -> bool:
     """Whether it says which of a job's files this is, and not which job."""
-    groups = ("settings_file", "results_file", "train", "val", "test")
-    return word in ("log", "logs", "history", "progress") or any(word in listed(g) for g in groups)
+    groups = ("settings_file", "results_file", "role_file", "train", "val", "test")
+    return any(word in listed(g) for g in groups)
 
 
 def _words(stem: str) -> list[str]:
@@ -63,6 +64,23 @@ def has_word(file: str, group: str) -> bool:
 
 def is_familiar_setting(name: str) -> bool:
     return classify(name).has("usual_setting") or bool(_WITH_PHRASE.search(name))
+
+
+def is_setting(key: str) -> bool:
+    """Whether a value in a file of results was chosen, as `config/epochs` and `lr` were."""
+    *sections, leaf = key.split("/")
+    if any(section.lower() in listed("settings_file") for section in sections):
+        return True
+    return is_familiar_setting(leaf) and not classify(key).is_score
+
+
+def is_final_score(name: str, value: Hparam) -> bool:
+    """Whether a value among settings was measured: a held-out or best score, with many digits."""
+    if not isinstance(value, float) or float(f"{value:.{_MOST_TYPED_DIGITS}g}") == value:
+        return False
+    said = classify(name)
+    is_result = said.is_held_out or not said.words.isdisjoint(("best", "final"))
+    return said.is_sure_score and is_result and not said.has("goal")
 
 
 @lru_cache(maxsize=1 << 16)

@@ -77,6 +77,16 @@ def agree(hparams: Mapping[str, Hparam], others: Mapping[str, Hparam]) -> bool:
     return all(others.get(name, value) == value for name, value in hparams.items())
 
 
+def united(accounts: Iterable[Mapping[str, Hparam]]) -> dict[str, Hparam] | None:
+    """All the settings of several accounts of one job. None if they are different jobs."""
+    hparams: dict[str, Hparam] = {}
+    for each in accounts:
+        if not agree(hparams, each):
+            return None
+        hparams = {**each, **hparams}
+    return hparams
+
+
 def hparam_text(value: Hparam) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"

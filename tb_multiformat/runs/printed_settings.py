@@ -11,12 +11,11 @@ from tb_multiformat.console.prefixes import message_of
 from tb_multiformat.console.settings import LONGEST_LINE, hparams_of
 from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.disk import Disk
-from tb_multiformat.model.hparams import without_unset
+from tb_multiformat.model.hparams import united, without_unset
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
 from tb_multiformat.reading.parsed import Stamps
 from tb_multiformat.reading.source import Source
-from tb_multiformat.runs.precedence import job_folder
-from tb_multiformat.runs.rows import united
+from tb_multiformat.runs.jobs import job_folder
 from tb_multiformat.scan.logdir import Logdir, full_name
 from tb_multiformat.scan.scanned_folder import is_job_output
 
@@ -26,7 +25,7 @@ _openings: WeakKeyDictionary[Source, tuple[Stamps, Hparams]] = WeakKeyDictionary
 
 
 def with_printed_settings(
-    runs: dict[str, Run], own: Mapping[str, Run], logdir: Logdir
+    runs: dict[str, Run], own: Mapping[str, Run], logdir: Logdir, printed_by: Mapping[str, str]
 ) -> dict[str, Run]:
     """`own` are the same runs, with only the hparams from their own folders.
 
@@ -34,7 +33,7 @@ def with_printed_settings(
     """
     found: dict[str, dict[str, Hparam]] = {}
     is_overridden = False
-    for path, sources, is_project in _outputs(runs, logdir):
+    for path, sources, is_project in _outputs(runs, logdir, printed_by):
         names = [full_name(logdir.entry, each) for each in (path, *ancestors(path))]
         shown = {k: v for n in reversed(names) if n in runs for k, v in runs[n].hparams.items()}
         if any(runs[name].id for name in names if name in runs):  # A tracker knows best.
@@ -91,17 +90,20 @@ def _is_described(name: str, runs: Mapping[str, Run], printed: Hparams) -> bool:
     return is_tracked or any(printed.items() <= run.hparams.items() for run in runs.values())
 
 
-def _outputs(runs: Mapping[str, Run], logdir: Logdir) -> Iterator[tuple[str, list[Source], bool]]:
+def _outputs(
+    runs: Mapping[str, Run], logdir: Logdir, printed_by: Mapping[str, str]
+) -> Iterator[tuple[str, list[Source], bool]]:
     """Each job's path, the files that it printed to, and whether its folder is the project's."""
     for named in logdir.folders.values():
         scanned, folder = named.scanned, as_path(named.name)
         jobs: dict[str, list[Source]] = {}
         for log, source in scanned.sources:
-            is_refused = source.has_answer and not source.parsed.runs
-            if source.parsed.reader == Console.name or (is_refused and is_job_output(log, source)):
+            if source.path in printed_by:
+                jobs.setdefault(printed_by[source.path], []).append(source)
+            elif source.has_answer and not source.parsed.runs and is_job_output(log, source):
+                # A log that is no run speaks for its namesake, or else for its folder.
                 path = join(folder, log.run)
                 if full_name(logdir.entry, path) not in runs:
-                    # A log that is no run speaks for its folder, or for the one above `logs`.
                     path = job_folder(folder) if len(scanned.sources) == 1 else folder
                 jobs.setdefault(path, []).append(source)
         is_project = scanned.has_code and not logdir.settings.hparam_files

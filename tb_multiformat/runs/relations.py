@@ -14,7 +14,7 @@ from tb_multiformat.runs.media.library import MediaLibrary
 from tb_multiformat.runs.outside_settings import OutsideSettings
 from tb_multiformat.runs.printed_settings import with_crashed_jobs, with_printed_settings
 from tb_multiformat.runs.resumes import Joiner, find_resumes
-from tb_multiformat.runs.rows import settle_rows
+from tb_multiformat.runs.rows import settle_rows, with_defaults_handed_down
 from tb_multiformat.scan.logdir import Logdir, full_name
 from tb_multiformat.scan.scanned_folder import ScannedFolder
 
@@ -49,8 +49,11 @@ class Relations:
             notices += advice.suggest_joining(find_resumes(_first_few(runs), may_join))
         runs = with_crashed_jobs(runs, logdir)
         started = self._paths(lambda folder: folder.has_started)
+        runs = with_printed_settings(
+            self._outside.add_to(runs, started), runs, logdir, self._folders.printed_by
+        )
         runs = settle_rows(
-            with_printed_settings(self._outside.add_to(runs, started), runs, logdir),
+            with_defaults_handed_down(runs, self._paths(lambda folder: folder.has_code)),
             with_events=self._paths(lambda folder: folder.has_own_events),
             started=started,
         )

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import replace
 
 from tb_multiformat.infer.names import classify, listed
 from tb_multiformat.infer.spelled_settings import is_familiar_setting
-from tb_multiformat.model.hparams import agree
-from tb_multiformat.model.run import Hparam, Run, ancestors, as_path
+from tb_multiformat.model.hparams import united
+from tb_multiformat.model.run import Run, ancestors, as_path
+from tb_multiformat.runs.final_scores import uncharted
+from tb_multiformat.runs.jobs import jobs_among
 
 _LOGGER_FOLDER = re.compile(r"(^|/)version_\d+$")
 _DIGITS = re.compile(r"\d+")
@@ -25,14 +27,21 @@ def row_above(path: str, rows: Container[str]) -> str | None:
     return next((above for above in ancestors(path) if above in rows), None)
 
 
-def united(accounts: Iterable[Mapping[str, Hparam]]) -> dict[str, Hparam] | None:
-    """All the settings of several accounts of one job. None if they are different jobs."""
-    hparams: dict[str, Hparam] = {}
-    for each in accounts:
-        if not agree(hparams, each):
-            return None
-        hparams = {**each, **hparams}
-    return hparams
+def with_defaults_handed_down(runs: dict[str, Run], projects: Collection[str]) -> dict[str, Run]:
+    """A config beside the code, with no log there, is no run: it describes each job below it."""
+    by_path = {as_path(name): run for name, run in runs.items()} if projects else {}
+    rows = {path for path, run in by_path.items() if run.is_row}
+    below: dict[str | None, set[str]] = {}
+    for path, run in by_path.items():
+        if run.series and not run.id:
+            below.setdefault(nearest_row(path, rows), set()).add(path)
+    runs = dict(runs)
+    for project in below.keys() & set(projects):
+        config = by_path[project or ""]
+        if not (config.id or config.status or config.series):
+            for job in jobs_among(below[project]) - {project}:
+                runs[job] = replace(by_path.get(job) or Run(job), hparams=config.hparams)
+    return runs
 
 
 def settle_rows(
@@ -67,6 +76,8 @@ def settle_rows(
             settled[name] = rows[path]
         elif _has_data(run) or (run.id and not run.is_row):
             settled[name] = replace(run, hparams={}) if path in parts else run
+            if uncharted(run.series) and nearest_row(path, jobs) is None:
+                settled[name] = replace(run, status="unknown")  # Only a row shows all its scores.
     return settled
 
 

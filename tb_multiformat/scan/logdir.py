@@ -92,7 +92,7 @@ class Logdir:
         self._by_real_path: dict[str, NamedFolder] = {}
         self._inventory = Inventory(self.root)
         self._aliases: list[str] = []
-        self._with_file_sets: list[ScannedFolder] = []
+        self._sampled: list[ScannedFolder] = []
         self._walk_notices: list[Notice] = []
         self._away_since: float | None = None
 
@@ -143,7 +143,9 @@ class Logdir:
 
     def misjudged(self) -> set[ScannedFolder]:
         """The folders whose samples have shown that the rest of their files need reading."""
-        return {scanned for scanned in self._with_file_sets if scanned.misjudged()}
+        return {
+            scanned for scanned in self._sampled if scanned.to_read_whole or scanned.misjudged()
+        }
 
     def _reach(self) -> tuple[str, str | None, Settings]:
         """A remote listing leaves out what the settings exclude, so they are looked for first."""
@@ -165,7 +167,7 @@ class Logdir:
             and is_gone
             and time.monotonic() - self._away_since >= self._options.patience
         ):
-            self.folders, self._by_real_path, self._with_file_sets = {}, {}, []
+            self.folders, self._by_real_path, self._sampled = {}, {}, []
             self._inventory = Inventory(self.root)
             return True
         return False
@@ -237,9 +239,8 @@ class Logdir:
                 real = self.disk.resolve(inner) if child.is_link else f"{real_path}/{child.name}"
                 add = pending.append if child.is_link else pending.appendleft
                 add((inner, join(within, child.name), real, child.taken, name))
-        self._with_file_sets = [
-            named.scanned for named in self.folders.values() if named.scanned.file_sets
-        ]
+        scans = (named.scanned for named in self.folders.values())
+        self._sampled = [each for each in scans if each.file_sets or each.excerpts]
 
     def _scan_folder(
         self,
@@ -296,7 +297,7 @@ class Logdir:
         yield from self.settings.notices
         yield from self._inventory.notices
         yield from self._walk_notices
-        judged = (f for f in self._with_file_sets if all(s.has_answer for _, s in f.sources))
+        judged = (f for f in self._sampled if all(s.has_answer for _, s in f.sources))
         yield from file_set_notices(self.root, ((f.within, c) for f in judged for c in f.file_sets))
         for named in self.folders.values():
             yield from named.scanned.notices

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from tb_multiformat.console.patterns import Patterned
 from tb_multiformat.files.disk import Kind
+from tb_multiformat.files.spliced import END_BYTES, Excerpt, Rotated
 from tb_multiformat.infer.names import listed
 from tb_multiformat.layouts.base import Claim, Log, MediaFolder
 from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw
+from tb_multiformat.layouts.loose_text import rotated_pieces
 from tb_multiformat.layouts.plain import (
     SETTINGS_SUFFIXES,
     Plain,
@@ -30,6 +32,8 @@ from tb_multiformat.scan.media.survey import MEDIA_SUFFIXES, Survey, survey, sur
 from tb_multiformat.scan.settings import Settings
 from tb_multiformat.scan.side_files import SideFiles, may_be_side_file
 
+_OUTPUT_SUFFIXES = (".log", ".out", ".err")
+_LONGEST_READ_WHOLE = 8 * END_BYTES
 _UNREADABLE = {
     Kind.BROKEN_LINK: "is a link that leads nowhere, or in a circle",
     Kind.SPECIAL: "is not a regular file",
@@ -91,12 +95,16 @@ class ScannedFolder:
         self.artifacts: list[tuple[MediaFolder, dict[str, Survey]]] = []
         """The folders of media that its layouts took, each with the folders below it."""
         self.notices = self.dependencies.notices
-        self.spare_logs: frozenset[str] = frozenset()
-        """The paths of the console logs that other files make needless. `precedence` sets it."""
+        self.excerpts: set[str] = set()
+        """The long console logs beside event files, of which only the two ends are read."""
+        self.to_read_whole: set[str] = set()
+        self._whole_logs: set[str] = earlier._logs_read_whole() if earlier else set()
+        self.rotated: dict[str, list[str]] = {}
+        """The earlier pieces of each rotated log, which are read as its beginning."""
         entries = self.dependencies.list(path)
         self.side_file_names: set[str] = set()
         self.has_code = any(name.endswith((".py", ".ipynb")) for name in entries)
-        self._event_files = {name for name in entries if "tfevents" in name}
+        self.event_files = {name for name in entries if "tfevents" in name}
         folder = self._ask_layouts(
             Folder(path, within, self.dependencies, entries, rules.is_candidate)
         )
@@ -136,6 +144,8 @@ class ScannedFolder:
                     withdraw(
                         folder, [name for name in folder.files if name.endswith(MEDIA_SUFFIXES)]
                     )
+                self.rotated = rotated_pieces(folder.files)
+                withdraw(folder, [name for each in self.rotated.values() for name in each])
                 self.side_file_names = self._find_side_files(folder)
                 self.file_sets = thin_out(folder, self.dependencies, settings, self._read_whole)
             try:
@@ -224,20 +234,46 @@ class ScannedFolder:
                 continue
             if rules.rewinds:
                 options = replace(options, rewinds=rules.rewinds)
-            found.append(
-                (
-                    log,
-                    Source(
-                        path, Patterned() if options.pattern else log.format, options, rules.context
-                    ),
-                )
-            )
+            form = Patterned() if options.pattern else log.format
+            context = self._context_for(log, folder.path.rstrip("/"), options)
+            found.append((log, Source(path, form, options, context)))
         return found
+
+    def _context_for(self, log: Log, folder: str, options: ReadOptions) -> ReaderContext:
+        context = self.rules.context
+        if pieces := self.rotated.get(log.file):
+            earlier = tuple(f"{folder}/{name}" for name in pieces)
+            return replace(context, disk=Rotated(context.disk, earlier))
+        is_guessed = not (log.format or options.log or options.pattern or options.encoding)
+        if self.event_files and is_guessed and log.file.endswith((*_OUTPUT_SUFFIXES, ".txt")):
+            stamp = context.disk.stamp(f"{folder}/{log.file}")
+            if stamp and stamp.size > _LONGEST_READ_WHOLE and log.file not in self._whole_logs:
+                self.excerpts.add(log.file)
+                return replace(context, disk=Excerpt(context.disk))
+        return context
+
+    def read_whole(self, files: Iterable[str]) -> None:
+        """Asks that the next scan read all of these logs, if it has only their excerpts."""
+        self.to_read_whole |= self.excerpts.intersection(files)
+
+    def _logs_read_whole(self) -> set[str]:
+        return ({log.file for log, _ in self.sources} - self.excerpts) | self.to_read_whole
 
     def inherit_sources(self, earlier: ScannedFolder) -> None:
         """A file that is read the same way as before keeps what was read from it."""
-        known = {_identity(source): source for _, source in earlier.sources}
-        self.sources = [(log, known.get(_identity(each), each)) for log, each in self.sources]
+        known = {
+            _identity(s): s for log, s in earlier.sources if log.file not in earlier.to_read_whole
+        }
+        for place, (log, source) in enumerate(self.sources):
+            before = known.get(_identity(source))
+            if before is None or (log.file in earlier.excerpts) != (log.file in self.excerpts):
+                continue
+            if self.rotated.get(log.file) == earlier.rotated.get(log.file):
+                self.sources[place] = log, before
+            else:  # Its run stays on show while the pieces are read.
+                source.parsed = (
+                    replace(before.parsed, tail=None) if before.has_answer else source.parsed
+                )
 
     def misjudged(self) -> set[Likeness]:
         """The sets that are no data set: a sample has runs, or was taken for no log at all."""
@@ -252,11 +288,11 @@ class ScannedFolder:
         adopted = [path for claim in self.claims for path in claim.adopts]
         disk = self.rules.context.disk
         found = [p for p in adopted if any("tfevents" in f for f in disk.list(f"{self.path}/{p}"))]
-        return ["", *found] if self._event_files else found
+        return ["", *found] if self.event_files else found
 
     @property
     def has_event_files(self) -> bool:
-        return bool(self._event_files)
+        return bool(self.event_files)
 
     @property
     def has_own_events(self) -> bool:
@@ -266,7 +302,7 @@ class ScannedFolder:
     def hides_own_events(self) -> bool:
         """Whether every event file here is someone else's, such as a copied dependency."""
         hidden = self.taken.union(*(claim.hides for claim in self.claims))
-        return bool(self._event_files) and self._event_files <= hidden
+        return bool(self.event_files) and self.event_files <= hidden
 
     def is_tried_by_content(self, log: Log, source: Source) -> bool:
         """Neither its name, a layout nor the settings say that it is a log."""
@@ -291,7 +327,7 @@ class ScannedFolder:
 
 def is_job_output(log: Log, source: Source) -> bool:
     """By its name alone, since it holds no rows."""
-    return source.options.conventional or split_name(log.file)[1] in (".log", ".out", ".err")
+    return source.options.conventional or split_name(log.file)[1] in _OUTPUT_SUFFIXES
 
 
 def _identity(source: Source) -> tuple[object, ...]:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import contextlib
 import io
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -18,11 +19,11 @@ import numpy as np
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import ReadContext
 from tb_multiformat.formats.csv.format import Delimited
-from tb_multiformat.infer.names import classify, listed
+from tb_multiformat.infer.names import classify
 from tb_multiformat.infer.spelled_settings import (
     has_word,
     is_familiar_setting,
-    job_of,
+    is_setting,
 )
 from tb_multiformat.layouts.folder import Dependencies
 from tb_multiformat.layouts.plain import SETTINGS_SUFFIXES
@@ -37,10 +38,10 @@ from tb_multiformat.tables.scores import looks_measured
 _OTHER_TOOLS = (SETTINGS_FILE, "pyproject.toml", "dvc.yaml", "package.json", "environment.yml")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _NAMED_NUMBER = re.compile(r"\s*([^:=]+?)\s*[:=]\s*([-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf))\s*")
+_DIGITS = re.compile(r"\d+")
 _MOST_BYTES = 64 << 10
-_MOST_FILES = 12
-_MOST_VALUES = 1000
-_MOST_SCORES = 100
+_MOST_NUMBERED, _MOST_FILES = 12, 64
+_MOST_VALUES = 2000
 
 
 @dataclass(frozen=True)
@@ -85,21 +86,20 @@ class SideFiles:
         """The paths of those that have described a run."""
 
     def find(
-        self, names: Collection[str], logged: Sequence[str], *, wants_settings: bool
+        self,
+        names: Collection[str],
+        owners: Mapping[str, list[str]],
+        main: str,
+        *,
+        wants_settings: bool,
     ) -> Findings:
-        """`logged` names the folder's runs that have curves."""
-        jobs: dict[str, list[str]] = {}
-        for run in logged:
-            jobs.setdefault(job_of(run), []).append(run)
+        """`owners` are the runs that files are named after. The others describe the run `main`."""
         found, loose = Findings(), []
-        for name in sorted(names):
-            job = job_of(split_name(name)[0])
-            runs = jobs.get(job, []) if job else []
-            if not runs and len(names) > _MOST_FILES:
-                continue
+        for name in sorted({*owners, *_worth_reading(names)}):
+            runs = owners.get(name, [])
             file = self._read(name)
             if file.scores:
-                self._add(found, name, runs[:1] or [logged[0] if len(logged) == 1 else ""])
+                self._add(found, name, runs[:1] or [main])
             elif file.settings and runs:
                 self._add(found, name, runs)
             elif file.settings and wants_settings and _looks_like_settings(name, file):
@@ -162,6 +162,16 @@ class SideFiles:
         return self._known[name]
 
 
+def _worth_reading(names: Collection[str]) -> list[str]:
+    """All but a data set's: long numbered series, and a mass of names that tell nothing."""
+    series = Counter(_DIGITS.sub("#", name) for name in names)
+    single = [name for name in names if series[_DIGITS.sub("#", name)] <= _MOST_NUMBERED]
+    if len(single) <= _MOST_FILES:
+        return single
+    telling = (n for n in single if has_word(n, "settings_file") or has_word(n, "results_file"))
+    return sorted(telling, key=lambda name: (len(name), name))[:_MOST_FILES]
+
+
 def _parse(data: bytes, suffix: str) -> Any:
     if suffix in SETTINGS_SUFFIXES:
         return documents.parse(data, suffix)
@@ -184,24 +194,17 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
         key: spelled_value(value) if isinstance(value, str) else value
         for key, value in flatten_record(document).items()
     }
-    is_setting = {
-        key: key.partition("/")[0].lower() in listed("settings_file")
-        or (is_familiar_setting(key) and not classify(key).is_score)
-        for key in leaves
-    }
     scores = {
         key: float(value)
         for key, value in leaves.items()
-        if type(value) in (int, float) and not is_setting[key]
+        if type(value) in (int, float) and not is_setting(key)
     }
     named = [value for key, value in scores.items() if classify(key.rpartition("/")[2]).is_score]
     is_mostly_scores = 2 * len(named) >= len(leaves) and looks_measured(np.array(named))
     is_measured = bool(named) and (has_word(name, "results_file") or is_mostly_scores)
     if has_word(name, "settings_file") or not is_measured:
         return _SideFile(settings=flat if split_name(name)[1] in SETTINGS_SUFFIXES else {})
-    if len(scores) > _MOST_SCORES:
-        return _SideFile()
-    settings = {key.replace("/", "."): value for key, value in leaves.items() if is_setting[key]}
+    settings = {key.replace("/", "."): value for key, value in leaves.items() if is_setting(key)}
     texts = {key: value for key, value in leaves.items() if isinstance(value, str)}
     unread = {
         k: text for k, text in texts.items() if classify(k).is_score and re.search(r"\d", text)

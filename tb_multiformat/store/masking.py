@@ -27,6 +27,7 @@ from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, SourceInfo, as_path, join
 from tb_multiformat.model.secrets import MASK, SecretNames, is_secret
 from tb_multiformat.reading.media.origins import HparamsOrigin
+from tb_multiformat.runs.records import is_printed
 from tb_multiformat.scan.logdir import Logdir, full_name
 from tb_multiformat.scan.view import LogdirView
 from tb_multiformat.store.snapshot import Snapshot
@@ -103,13 +104,12 @@ class Exit:
     def _known_in_files(
         self, logdir: Logdir, view: LogdirView, notices: Sequence[Notice]
     ) -> Iterator[set[Known]]:
-        """Those of paths, and of settings that no run shows: a spare log's or a broken file's."""
+        """Those of paths, and of settings that no run shows: a console log's or a broken file's."""
         names, memo = logdir.settings.secrets, self._memo
         yield memo.get(logdir, (view.inventory, names), _known_in_paths, logdir)
         for named in logdir.folders.values():
-            spare = named.scanned.spare_logs
-            for _, source in named.scanned.sources if spare else ():
-                for run in source.parsed.runs if source.path in spare else ():
+            for _, source in named.scanned.sources:
+                for run in source.parsed.runs if is_printed(source) else ():
                     key = source, run.name
                     yield memo.get(key, (run.hparams, names), _known_in_run, run, names)
         for notice in notices:

@@ -174,6 +174,8 @@ class Store:
             self._publish()
             ratio = _PAUSE_PER_PUBLICATION if self.has_loaded else _PAUSE_PER_EARLY_PUBLICATION
             self._next_publication = time.monotonic() + ratio * (time.monotonic() - started)
+            if any(logdir.misjudged() for logdir in self._logdirs):
+                self._scan((), may_rest=True)
         if not (self.has_loaded or self._has_news):
             # Live logs may keep the scheduler busy for ever, so its idleness would not tell.
             self.has_loaded = all(s.has_answer for each in self._logdirs for s in each.sources())

@@ -108,8 +108,6 @@ def test_the_end_gives_the_status(logs, ending, status):
     [
         ({"job/metrics.csv": TABLE}, ["job"]),
         ({"job/csv/metrics.csv": TABLE}, ["job/csv"]),
-        ({"job/events.out.tfevents.1.host": b""}, []),
-        ({"job/tb/events.out.tfevents.1.host": b""}, []),
         ({"other/metrics.csv": TABLE}, ["job/fit", "other"]),
         ({"job/fit.csv": TABLE, "job/tune.log": EPOCHS}, ["job/fit", "job/tune"]),
     ],

@@ -99,6 +99,21 @@ def test_an_upstream_log_counts_once_although_its_copy_has_a_new_time(logs):
     assert sorted(values(logs, "loss")) == [0.25, 0.25, 0.5, 0.5, 0.5, 0.75]
 
 
+def test_a_copied_project_folder_is_no_run_whatever_its_times(logs, tmp_path):
+    origin = write(tmp_path / "project/pretrained", {"log.csv": LOSS})
+    paths = [os.path.relpath(origin, logs / TEST)]
+    files = {"pretrained/log.csv": LOSS, "pretrained/tuned/log.csv": "epoch,f1\n1,0.5\n"}
+    meta = {
+        "manifest": "d pretrained - file:pretrained",
+        "deps": json.dumps({"r": {"r": {"uri": "file:pretrained", "paths": paths}}}),
+        "stopped": str(int((STARTED + 20) * 1e6)),
+    }
+    guild_run(logs / TEST, "test", files, **meta)
+    assert list(points(read(logs)).values()) == [{"f1": [(1, 0.5)]}]
+    shutil.rmtree(origin)
+    assert values(logs, "loss") == []
+
+
 def test_a_linked_folder_is_never_the_runs_own(logs, tmp_path):
     run = guild_run(logs / TEST, "test", manifest="d out - file:out")
     (run / "out").symlink_to(write(tmp_path / "shared", {"log.csv": LOSS}))

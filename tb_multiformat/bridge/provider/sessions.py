@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 from tensorboard.compat.proto import summary_pb2
 from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
 
-from tb_multiformat.model.hparams import without_unset
+from tb_multiformat.model.hparams import united, without_unset
 from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.run import Hparam, Run, Status, as_path
-from tb_multiformat.runs.rows import nearest_row, united
+from tb_multiformat.runs.rows import nearest_row
 
 PLUGIN = "hparams"
 EXPERIMENT_TAG: str = metadata.EXPERIMENT_TAG
@@ -136,7 +137,8 @@ def _fold_into_jobs(sessions: dict[str, Session], logged: Mapping[str, Run]) -> 
         if len(names) > 1 and not logged[job].id:
             continue  # A project's folder, with experiments below it.
         own = sessions.get(job, Session())
-        if (hparams := united(sessions[name].hparams for name in names)) is not None:
+        hparams = united(sessions[name].hparams for name in names)
+        if hparams is not None and (logged[job].id or _is_same_job(hparams, logged[job].hparams)):
             for name in names:
                 del sessions[name]
             sessions[job] = replace(own, hparams={**hparams, **own.hparams})
@@ -144,6 +146,16 @@ def _fold_into_jobs(sessions: dict[str, Session], logged: Mapping[str, Run]) -> 
             for name in names:
                 inherited = {**logged[job].hparams, **sessions[name].hparams}
                 sessions[name] = replace(sessions[name], hparams=inherited)
+
+
+def _is_same_job(native: Mapping[str, Hparam], logged: Mapping[str, Hparam]) -> bool:
+    """Numbers decide, since a logger writes a list or a path otherwise than a config does."""
+    numbers = {k.replace("/", "."): v for k, v in native.items() if isinstance(v, float)}
+    return all(
+        math.isclose(value, numbers[name], rel_tol=1e-4)
+        for name, value in logged.items()
+        if name in numbers and not isinstance(value, str)
+    )
 
 
 def declared_experiments(native: Mapping[str, HparamTags]) -> list[Any]:

@@ -20,19 +20,10 @@ def texts_of(run: Run, folder: ScannedFolder | None, context: MediaContext) -> d
     texts = {}
     if run.hparams:
         texts[HPARAMS_TAG] = Media("text", (0,), _WRITTEN_ON_REQUEST, None, HparamsOrigin(run))
-    if folder and _has_failed(run, folder) and (logs := _console_logs(run, folder)):
+    if folder and run.status == "failure" and (logs := _console_logs(run, folder)):
         origin = ErrorOrigin(context, folder.read_path, files=logs)
         texts[ERROR_TAG] = Media("text", (last_step(run),), _WRITTEN_ON_REQUEST, None, origin)
     return texts
-
-
-def _has_failed(run: Run, folder: ScannedFolder) -> bool:
-    """A table says nothing of how its job ended, but the console log that it replaced may."""
-    if run.status not in (None, "unknown") or not folder.spare_logs:
-        return run.status == "failure"
-    spare = (source for _, source in folder.sources if source.path in folder.spare_logs)
-    newest = max(spare, key=lambda source: source.modified, default=None)
-    return newest is not None and any(each.status == "failure" for each in newest.parsed.runs)
 
 
 def _console_logs(run: Run, folder: ScannedFolder) -> tuple[str, ...]:

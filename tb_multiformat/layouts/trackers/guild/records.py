@@ -70,6 +70,16 @@ class GuildRun:
                         found[str(resource if resource in flags else name)] = ids[0]
         return found
 
+    def origins_of(self, name: str) -> list[Folder]:
+        """The local folders of this name that its dependencies were copied from."""
+        resources = self.meta.mapping("attrs/deps").values() if self.folder.is_local else ()
+        sources = (
+            each for by_name in resources if isinstance(by_name, dict) for each in by_name.values()
+        )
+        paths = (each.get("paths") for each in sources if isinstance(each, dict))
+        named = (str(path) for each in paths if isinstance(each, list) for path in each)
+        return [self.folder.child(path) for path in named if path.endswith(f"/{name}")]
+
     def neighbour(self, run_id: str) -> GuildRun | None:
         """Another run of the same home or export."""
         if RUN_ID.fullmatch(self.folder.name):
