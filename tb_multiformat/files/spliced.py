@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.files.disk import Disk, Excludes, Kind, Stamp
 
-END_BYTES = 512 << 10
+END_BYTES = 256 << 10
 
 
 @dataclass(frozen=True)

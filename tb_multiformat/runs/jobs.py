@@ -28,6 +28,7 @@ from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.runs import same_metric
 
 _MOST_FILES_COMPARED = 16
+_NAMED_BY_A_LOGGER = re.compile(r"version_\d+|[a-z]{3}\d\d(_\d\d){3}_.*|(?=.{12})[\d_]+")
 _COPY = re.compile(
     r"(?i)^copy of |[ _.-]*(\((\d+|copy)\)|(?<![a-z])(copy|backup|bak|old|final|latest)( \d+)?)"
 )
@@ -297,11 +298,14 @@ class _Places:
         if job := job_of(printed.log):
             found = found + self._by_job.get((job,), [])
         if is_alone or not printed.log:
-            found = found + self._by_job.get((), self._in_only_logger_folder())
+            found = found + self._by_job.get((), self._only_launch())
         return found
 
-    def _in_only_logger_folder(self) -> list[Record]:
-        """As in `lightning_logs/version_0` or `runs/Jan05_09-30-00_host`."""
-        records = next(iter(self._by_job.values())) if len(self._by_job) == 1 else []
-        firsts = (each.within[len(self.top) :].lstrip("/").partition("/")[0] for each in records)
-        return records if all(first.lower() in listed("logger_folder") for first in firsts) else []
+    def _only_launch(self) -> list[Record]:
+        """The records in a folder that a logger named, if there is just one: `version_0`."""
+        names, records = next(iter(self._by_job.items()))
+        return (
+            records
+            if len(self._by_job) == 1 and all(map(_NAMED_BY_A_LOGGER.fullmatch, names))
+            else []
+        )

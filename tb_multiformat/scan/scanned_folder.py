@@ -33,7 +33,7 @@ from tb_multiformat.scan.settings import Settings
 from tb_multiformat.scan.side_files import SideFiles, may_be_side_file
 
 _OUTPUT_SUFFIXES = (".log", ".out", ".err")
-_LONGEST_READ_WHOLE = 8 * END_BYTES
+_LONGEST_READ_WHOLE = 16 * END_BYTES
 _UNREADABLE = {
     Kind.BROKEN_LINK: "is a link that leads nowhere, or in a circle",
     Kind.SPECIAL: "is not a regular file",

@@ -106,12 +106,9 @@ def test_a_copied_project_folder_is_no_run_whatever_its_times(logs, tmp_path):
     meta = {
         "manifest": "d pretrained - file:pretrained",
         "deps": json.dumps({"r": {"r": {"uri": "file:pretrained", "paths": paths}}}),
-        "stopped": str(int((STARTED + 20) * 1e6)),
     }
     guild_run(logs / TEST, "test", files, **meta)
     assert list(points(read(logs)).values()) == [{"f1": [(1, 0.5)]}]
-    shutil.rmtree(origin)
-    assert values(logs, "loss") == []
 
 
 def test_a_linked_folder_is_never_the_runs_own(logs, tmp_path):

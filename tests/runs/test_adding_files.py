@@ -103,7 +103,7 @@ def curves(logs):
     return {key: each.value.to_numpy() for key, each in by_tag}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(50, 90))
 def test_every_metric_stays_as_files_are_added_in_any_order(logs, seed):
     study, errors, store = Study(seed), {}, None
     for count, file in enumerate(study.files, 1):

@@ -83,6 +83,12 @@ def test_a_running_mean_yields_by_its_name_but_not_to_another_split(logs):
     }
 
 
+@pytest.mark.parametrize("run", ["lightning_logs/version_0", "runs/Jan05_09-30-00_host", "csv"])
+def test_a_logger_s_folder_is_the_job_s_whatever_its_values(logs, run):
+    write(logs, {"fit.log": printed(shift=0.1), f"{run}/metrics.csv": csv_text(columns())})
+    assert points(read(logs)) == {run: {"loss": curve()}}
+
+
 def test_of_several_jobs_only_the_one_that_wrote_the_table_yields(logs):
     write(logs, {f"slurm-{n}.out": printed(shift=n) for n in range(3)})
     found = points(read(write(logs, {"metrics.csv": csv_text(columns(shift=1))})))
@@ -106,6 +112,7 @@ def test_each_log_of_a_sweep_finds_its_event_files(logs):
         {"lr_schedule.csv": csv_text({"step": STEPS, "lr": [1 / step for step in STEPS]})},
         {"summary.csv": "job,lr,final_loss\n700,0.1,0.5\n701,0.2,0.4\n702,0.3,0.3\n"},
         {"baseline/metrics.csv": csv_text(columns(shift=0.5))},
+        {"runs/baseline/metrics.csv": csv_text(columns(shift=0.5))},
         {"best.csv": csv_text(columns("best_loss", STEPS[:4]))},
     ],
 )
@@ -143,7 +150,7 @@ def test_the_scalars_in_a_stretch_of_an_event_file(summary_of):
 
 
 def test_a_long_log_beside_event_files_is_read_whole_only_if_it_has_more(logs):
-    steps = range(1, 9 * END_BYTES // 120)
+    steps = range(1, 17 * END_BYTES // 120)
     text = printed(steps).replace("\n", " " * 100 + "\n")
     write_events(logs, columns(steps=steps[:50]))
     store = store_of(write(logs, {"train.log": text}))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,7 +12,6 @@ from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.trackers.guild.records import GuildRun, shell_fields
 from tb_multiformat.model.file_names import split_name
 
-_CLOCK_SKEW_SECONDS = 10.0
 _LARGEST_HASHED_BYTES = 16 << 20
 _MOST_FILES_BESIDE_A_LOG = 1000
 """A copied folder with more is a data set, and is not searched for the run's own logs."""
@@ -68,14 +66,11 @@ def _copies_in(run: GuildRun, path: str) -> list[str]:
     upstream = filter(None, map(run.neighbour, run.upstream_ids().values()))
     origins = [origin for each in upstream for origin in _origins(each, path)]
     origins += run.origins_of(path.rpartition("/")[2])
-    # Guild's copy keeps a file's time. A later copy of the whole run may not, and then only
-    # the origin can show that the run wrote a file.
-    has_origin = any(origin.files or origin.folders for origin in origins)
-    ended = math.inf if has_origin else (run.seconds("stopped") or math.inf) + _CLOCK_SKEW_SECONDS
 
     def is_copy(name: str) -> bool:
-        is_of_its_time = created <= (copied.modified(name) or 0.0) <= ended
-        return not is_of_its_time or any(_is_same(copied, origin, name) for origin in origins)
+        # Guild's copy keeps a file's time. A later copy of the whole run may not.
+        is_older = (copied.modified(name) or 0.0) < created
+        return is_older or any(_is_same(copied, origin, name) for origin in origins)
 
     if all(map(is_copy, logs)):
         return [path]
