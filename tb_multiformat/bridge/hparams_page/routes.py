@@ -13,11 +13,12 @@ from google import protobuf
 from google.protobuf import json_format
 from tensorboard import plugin_util, version
 from tensorboard.backend import http_util
-from tensorboard.plugins.hparams import api_pb2, error, hparams_plugin
+from tensorboard.plugins.hparams import api_pb2, error, hparams_plugin, metrics
 from werkzeug import wrappers
 
 from tb_multiformat.bridge.hparams_page.pages import Pages
 from tb_multiformat.bridge.hparams_page.selection import LeftToTensorBoardError
+from tb_multiformat.bridge.provider import cells
 from tb_multiformat.bridge.provider.seeds import for_run_table
 from tb_multiformat.reports.spreadsheets import as_csv
 
@@ -38,6 +39,7 @@ def wrap_routes(tb_context: Any) -> None:
         routes = plugin.get_plugin_apps()
         if version.VERSION.startswith(_KNOWN_VERSIONS):
             routes["/session_groups"] = _paged(routes["/session_groups"], Pages(tb_context))
+        routes["/session_groups"] = _with_every_curve(routes["/session_groups"])
         for path, kind in _REQUESTS.items():
             routes[path] = _telling_who_asks(routes[path], kind)
         routes["/download_data"] = _without_formulas(routes["/download_data"])
@@ -69,6 +71,46 @@ def _telling_who_asks(inner: Application, kind: Any) -> Application:
             return inner(environ, start_response)
 
     return route
+
+
+def _with_every_curve(inner: Application) -> Application:
+    """Gives sessions the values that their rows' cells leave out, such as a NaN.
+
+    "Show Metrics" draws only the metrics that a session has a value for. Cells and plots are
+    made from the rows' own values, which stay as they are.
+    """
+
+    def route(environ: dict[str, Any], start_response: Any) -> Any:
+        asked = parsed_request(environ, api_pb2.ListSessionGroupsRequest)
+        names = [c.metric for c in (asked.col_params if asked else ()) if c.HasField("metric")]
+        if not names:
+            return inner(environ, start_response)
+        with cells.noting_omitted() as omitted:
+            plain = {**environ, "HTTP_ACCEPT_ENCODING": ""}
+            response = wrappers.Response.from_app(inner, plain, buffered=True)
+        if response.status_code == HTTPStatus.OK:
+            body = response.get_data()
+            body = _with_values(body, names, omitted) if omitted else body
+            response = http_util.Respond(wrappers.Request(environ), body, "application/json")
+        return response(environ, start_response)
+
+    return route
+
+
+def _with_values(body: bytes, names: list[Any], lasts: dict[tuple[str, str], Any]) -> bytes:
+    page, tags = json.loads(body), {tag for _, tag in lasts}
+    names = [name for name in names if name.tag in tags]
+    for session in (s for row in page.get("sessionGroups", ()) for s in row["sessions"]):
+        for name in names:
+            if last := lasts.get(metrics.run_tag_from_session_and_metric(session["name"], name)):
+                value = api_pb2.MetricValue(
+                    name=name,
+                    value=last.value,
+                    training_step=last.step,
+                    wall_time_secs=last.wall_time,
+                )
+                session["metricValues"].append(_as_dict(value))
+    return json.dumps(page).encode()
 
 
 def _without_formulas(stock: Application) -> Application:
@@ -107,7 +149,11 @@ def _paged(stock: Application, pages: Pages) -> Application:
 
 def _json(message: Any) -> str:
     """The plugin's JSON without its indentation, which only a slow encoder can write."""
+    return json.dumps(_as_dict(message))
+
+
+def _as_dict(message: Any) -> Any:
     is_old = protobuf.__version__.startswith(("3.", "4."))
     option = "including_default_value_fields" if is_old else "always_print_fields_with_no_presence"
     options: dict[str, Any] = {option: True}
-    return json.dumps(json_format.MessageToDict(message, **options))
+    return json_format.MessageToDict(message, **options)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from tb_multiformat.bridge.provider import best
 from tb_multiformat.infer.names import classify
@@ -85,7 +84,7 @@ def metric_columns(
     ordered = sorted(holders, key=order)
     surplus = {*[column for column in ordered if column[0]][_MOST_GROUPED_COLUMNS:]}
     ordered = [column for column in ordered if column not in surplus]
-    columns = _one_for_each_row([column for column in ordered if column in scores], holders)
+    columns = _one_for_each_row(ordered, scores, holders)
     steps: list[Column] = []
     for group, tag in ordered:
         columns.append((group, tag))
@@ -100,23 +99,78 @@ def _is_score(tag: str) -> bool:
     return is_named_so or classify(tag).direction is not None
 
 
-def _one_for_each_row(scores: Sequence[Column], holders: Mapping[Column, set[str]]) -> list[Column]:
+def _one_for_each_row(
+    ordered: Sequence[Column], scores: Collection[Column], holders: Mapping[Column, set[str]]
+) -> list[Column]:
+    """Each row's first column. If those outgrow the screen, rows share scores instead."""
+    firsts = chosen = _serving_more(ordered, holders)
+    for candidates in (firsts, ordered):
+        if len(chosen) > _SHOWN_AT_FIRST:
+            shared = _serving_most({each: holders[each] for each in candidates if each in scores})
+            chosen = _serving_more([*shared, *firsts], holders)
+    return chosen
+
+
+def _serving_most(holders: Mapping[Column, set[str]]) -> list[Column]:
+    """A screenful of columns, each the one that most rows have which lack the earlier ones."""
+    chosen: list[Column] = []
+    while holders and len(chosen) < _SHOWN_AT_FIRST:
+        column, served = max(holders.items(), key=lambda each: len(each[1]))
+        chosen.append(column)
+        holders = {each: left for each, rows in holders.items() if (left := rows - served)}
+    return chosen
+
+
+def _serving_more(columns: Sequence[Column], holders: Mapping[Column, set[str]]) -> list[Column]:
+    """Those that some row has which has none of the earlier ones."""
     chosen: list[Column] = []
     served: set[str] = set()
-    for column in scores:
+    for column in columns:
         if not holders[column] <= served:
             chosen.append(column)
             served |= holders[column]
     return chosen
 
 
-def leading_hparams(values: Mapping[str, Sequence[Hparam]], rows: int) -> set[str]:
-    """Those to mark as differing. TensorBoard puts them first, and otherwise goes by name."""
-    chosen = Counter({n: len(each) for n, each in values.items() if not _is_bookkeeping(n, each)})
-    varying = [name for name, _ in chosen.most_common() if len(set(values[name])) > 1]
-    leading = {name for name in varying if 2 * chosen[name] > rows}
-    leading.update(varying[:_SHOWN_AT_FIRST])
-    return leading
+def values_by_hparam(rows: Iterable[Mapping[str, Hparam]]) -> dict[str, list[Hparam]]:
+    values: dict[str, list[Hparam]] = {}
+    for row in rows:
+        for name, value in row.items():
+            values.setdefault(name, []).append(value)
+    return values
+
+
+def leading_hparams(rows: Mapping[str, Mapping[str, Hparam]]) -> set[str]:
+    """Those to mark as differing. TensorBoard puts them first, and otherwise goes by name.
+
+    The studies take turns at the first screen, each with a setting that varies among its own rows.
+    Other hparams that differ are marked only where their names leave those on the screen.
+    """
+    values = values_by_hparam(rows.values())
+    varying = [name for name in _varying(values) if not _is_bookkeeping(name, values[name])]
+    varying.sort(key=lambda name: (-len(values[name]), name))
+    studies = [_varying(values_by_hparam(study)) for study in _studies(rows)]
+    shown: set[str] = set()
+    for _ in varying[:_SHOWN_AT_FIRST]:
+        need: dict[str, float] = dict.fromkeys((n for n in varying if n not in shown), 0)
+        for study in studies:
+            share = 4.0 ** -len(study & shown)
+            need.update({name: need[name] + share for name in study if name in need})
+        shown.add(max(need, key=need.__getitem__))
+    return shown | {name for name in varying if name > max(shown)}
+
+
+def _varying(values: Mapping[str, Sequence[Hparam]]) -> set[str]:
+    return {name for name, each in values.items() if len(set(each)) > 1}
+
+
+def _studies(rows: Mapping[str, Mapping[str, Hparam]]) -> list[list[Mapping[str, Hparam]]]:
+    """The rows of each top folder or entry of a spec. Those that are alone there make one study."""
+    by_top: dict[str, list[Mapping[str, Hparam]]] = {}
+    for name, hparams in rows.items():
+        by_top.setdefault(name.partition("/")[0], []).append(hparams)
+    alone = [study[0] for study in by_top.values() if len(study) == 1]
+    return [alone, *(study for study in by_top.values() if len(study) > 1)]
 
 
 def _is_bookkeeping(name: str, values: Sequence[Hparam]) -> bool:

@@ -19,6 +19,7 @@ from tb_multiformat.bridge.provider.columns import (
     leading_hparams,
     metric_columns,
     only_logs,
+    values_by_hparam,
 )
 from tb_multiformat.bridge.provider.sessions import HparamTags, Session
 from tb_multiformat.model.hparams import settle_types
@@ -76,7 +77,7 @@ def build_table(
     rows = {as_path(name) for name in found}
     stand_ins = only_logs(runs, tags, rows) if directions else {}
     columns = metric_columns(tags, rows, stand_ins, directions)
-    experiment = _experiment(found.values(), columns, native)
+    experiment = _experiment(found, columns, native)
     hparam_tags = {name: session.encode() for name, session in found.items()}
     hparam_tags[min(hparam_tags)][sessions.EXPERIMENT_TAG] = sessions.encode_experiment(experiment)
     return HparamsTable(hparam_tags, rows, stand_ins)
@@ -90,7 +91,7 @@ def _mistaken_for_rows(names: Iterable[str], found: Collection[str]) -> list[str
 
 
 def _experiment(
-    rows: Collection[Session], columns: list[Column], native: Mapping[str, HparamTags]
+    rows: Mapping[str, Session], columns: list[Column], native: Mapping[str, HparamTags]
 ) -> Any:
     """Titles and descriptions that event files declare are kept."""
     declared = sessions.declared_experiments(native)
@@ -103,12 +104,9 @@ def _experiment(
         user=experiment.user,
         time_created_secs=experiment.time_created_secs,
     )
-    values: dict[str, list[Hparam]] = {}
-    for row in rows:
-        for name, value in row.hparams.items():
-            values.setdefault(name, []).append(value)
-    leading = leading_hparams(values, sum(bool(row.hparams) for row in rows))
-    for name, taken in values.items():
+    settings = {name: row.hparams for name, row in rows.items()}
+    leading = leading_hparams(settings)
+    for name, taken in values_by_hparam(settings.values()).items():
         info = union.hparam_infos.add(name=name, differs=name in leading)
         _describe(info, sorted(set(taken)))
         if name in hparams:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 from tensorboard.data import provider
 
 from tb_multiformat.bridge.media.provider import EventsAndMedia
-from tb_multiformat.bridge.provider import custom_scalars, run_names, seeds, sessions
+from tb_multiformat.bridge.provider import cells, custom_scalars, run_names, seeds, sessions
 from tb_multiformat.bridge.provider.exact_events import ExactEvents
 from tb_multiformat.bridge.provider.hparams_table import HparamsTable, build_table
 from tb_multiformat.bridge.provider.mean_runs import MeanRuns
@@ -26,7 +25,6 @@ from tb_multiformat.runs.rows import nearest_row
 from tb_multiformat.store.store import Snapshot, Store
 
 _SCALARS = "scalars"
-_LARGEST_STEP = 2**31 - 1
 
 
 class _KeptTable(NamedTuple):
@@ -118,21 +116,17 @@ class StoreProvider(EventsAndMedia):
         return run_names.under_any_spelling(_query(ctx, request), answer)
 
     def read_last_scalars(self, ctx: Any = None, **request: Any) -> ByRunAndTag:
-        """In the runs of the HParams table, only finite values are given, and steps fit 32 bits.
-
-        A NaN would misorder every sort, an infinity would flatten the plots, and a larger step
-        would fail the whole table.
-        """
+        """The runs of the HParams table give only what its `cells` can hold."""
         snapshot = self._snapshot()
         if request["plugin_name"] != _SCALARS or snapshot.is_idle:
             return dict(self._events.read_last_scalars(ctx, **request))
         answer = partial(self._for_rows, partial(self._means.lasts, snapshot))
         found = run_names.under_any_spelling(_query(ctx, request), answer)
-        spoiled = [n for n, lasts in found.items() if not all(map(_fits_table, lasts.values()))]
+        spoiled = [n for n, lasts in found.items() if not all(map(cells.fits, lasts.values()))]
         rows = self._hparams(ctx, request["experiment_id"])[0].rows if spoiled else ()
         for name in spoiled:
             if nearest_row(run_names.canonical(name), rows) is not None:
-                found[name] = _as_cells(found[name])
+                found[name] = cells.of(name, found[name])
         return found
 
     def _for_rows(self, answer: Callable[[Query], ByRunAndTag], asked: Query) -> ByRunAndTag:
@@ -212,17 +206,3 @@ def _listing(table: HparamsTable, names: Iterable[str]) -> ByRunAndTag:
 def _query(ctx: Any, request: dict[str, Any]) -> Query:
     chosen = request.get("run_tag_filter") or provider.RunTagFilter()
     return Query(ctx, request["experiment_id"], chosen.runs, chosen.tags)
-
-
-def _fits_table(last: Any) -> bool:
-    return math.isfinite(last.value) and abs(last.step) <= _LARGEST_STEP
-
-
-def _as_cells(lasts: dict[str, Any]) -> dict[str, Any]:
-    return {
-        tag: provider.ScalarDatum(
-            max(-_LARGEST_STEP, min(last.step, _LARGEST_STEP)), last.wall_time, last.value
-        )
-        for tag, last in lasts.items()
-        if math.isfinite(last.value)
-    }

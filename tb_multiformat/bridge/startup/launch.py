@@ -20,7 +20,7 @@ from tb_multiformat.bridge.provider.rust_events import start_rust_events
 from tb_multiformat.bridge.provider.store_provider import StoreProvider
 from tb_multiformat.bridge.sources.tab import SourcesTab
 from tb_multiformat.bridge.startup import takeover
-from tb_multiformat.bridge.startup.core_routes import mask_core_routes
+from tb_multiformat.bridge.startup.core_routes import wrap_core_routes
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.reading.cache import cache_folder
 from tb_multiformat.reading.workers.pool import OBJECTS_BETWEEN_COLLECTIONS
@@ -110,7 +110,7 @@ class Launch:
             if self._withheld and rust is None:
                 self._start_python_events(internals.multiplexer_of(shared))
         wrap_routes(context)
-        mask_core_routes(context, self._location)
+        wrap_core_routes(context, self._location, self._store)
         return SourcesTab(self._store, ours.events)
 
     def abandon(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar
 
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
@@ -24,7 +24,7 @@ class JsonDocument(Format):
     """Parses the file whole. The head of a large one is offered first."""
 
     name = "json"
-    suffixes = (".json", ".jsonl", ".ndjson")
+    suffixes: ClassVar[tuple[str, ...]] = (".json", ".jsonl", ".ndjson")
     rank = -20
     is_text = True
 

@@ -31,11 +31,11 @@ def image(data: bytes) -> bytes:
 
 
 def _tiff_as_png(data: bytes) -> bytes:
-    from PIL import Image, TiffImagePlugin
+    from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
     try:
         tiff = Image.open(io.BytesIO(data), formats=["TIFF"])
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         cause = "is a broken TIFF, or one of 64-bit or coloured floats, and is not shown"
         raise UnreadableError(cause, "save it as a PNG") from None
     picture: Image.Image = tiff
