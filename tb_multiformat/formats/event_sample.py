@@ -7,7 +7,9 @@ begin and end anywhere, and nothing that it finds is shown.
 from __future__ import annotations
 
 import re
-import struct
+from functools import lru_cache
+
+import numpy as np
 
 from tb_multiformat.model.series import Series
 
@@ -22,14 +24,21 @@ _EITHER = re.compile(_EVENT + b"|" + _VALUE, re.DOTALL)
 
 
 def sample_scalars(data: bytes) -> dict[str, Series]:
-    points: dict[bytes, dict[int, float]] = {}
-    step = 0
+    values: dict[bytes, dict[bytes, bytes]] = {}
+    step = b""
     for varint, size, tag, value in _EITHER.findall(data):
         if not tag:
-            step = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))
+            step = varint
         elif size[0] == len(tag):
-            points.setdefault(tag, {})[step] = struct.unpack("<f", value)[0]
+            values.setdefault(tag, {})[step] = value
     return {
-        tag.decode("utf-8", "replace"): Series.of([*each], [*each.values()], 0.0)
-        for tag, each in points.items()
+        tag.decode("utf-8", "replace"): Series.of(
+            [*map(_number, by_step)], np.frombuffer(b"".join(by_step.values()), "<f4"), 0.0
+        )
+        for tag, by_step in values.items()
     }
+
+
+@lru_cache(maxsize=1 << 13)
+def _number(varint: bytes) -> int:
+    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))

@@ -19,6 +19,8 @@ from tb_multiformat.reading.merging import merge_by_name
 FINAL = "final/"
 MOST_CHARTED = 20
 """Of one run's final scores. Each would be a chart with one point."""
+_WIDEST_FIRST_ROW = 100
+"""One row that has a step may be the start of a log. With more values, it is a report."""
 
 
 def is_one_record(run: Run) -> bool:
@@ -35,7 +37,10 @@ def uncharted(series: Mapping[str, Series]) -> list[str]:
 
     if len(series) <= MOST_CHARTED:
         return []
-    return sorted((t for t, each in series.items() if each.is_lone_score), key=order)[MOST_CHARTED:]
+    single = [tag for tag, each in series.items() if each.count == 1]
+    if len(single) <= _WIDEST_FIRST_ROW:
+        single = [tag for tag in single if series[tag].fills_only]
+    return sorted(single, key=order)[MOST_CHARTED:]
 
 
 def chart_notices(runs: Sequence[Run]) -> Iterator[Notice]:

@@ -16,9 +16,9 @@ from tb_multiformat.scan.logdir import Logdir, NamedFolder, distinct_name, full_
 
 T = TypeVar("T")
 
-_EVENT_BYTES = 2 << 20
+_EVENT_BYTES = 1 << 20
 """How much of all the event files near console logs is looked at, within the next two bounds."""
-_FEWEST_EVENT_BYTES, _MOST_EVENT_BYTES = 16 << 10, 1 << 20
+_FEWEST_EVENT_BYTES, _MOST_EVENT_BYTES = 16 << 10, 256 << 10
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tb_multiformat.model.series import Floats, Series
 _SAME_AS_SAVED = 1e-4
 _FEWEST_VALUES = 3
 _LEAST_SHARE = 0.8
-_MOST_COMPARED = 100
+_MOST_COMPARED = 40
 _MOST_PROBES, _MOST_CANDIDATES, _MOST_INDEXED = 20, 8, 200_000
 _SHORTEST_ABBREVIATION = 3
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*|[^\W_]+")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Hparam
+from tb_multiformat.runs.final_scores import uncharted
 from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import load_once
 
@@ -67,9 +68,11 @@ def load(root: Path) -> Shown:
             [
                 Curve(name, tag, series.count, series.point(0)[::2], series.point(-1)[::2])
                 for tag, series in run.series.items()
+                if tag not in hidden
             ],
         )
         for name, run in sorted(store.snapshot.runs.items())
+        for hidden in [set(uncharted(run.series))]
     ]
     return Shown(
         runs, [each.at(relative(each.path)) for each in store.snapshot.notices if each.path]

@@ -16,6 +16,7 @@ from tb_multiformat.bridge.provider.scalars import Query, Scalars
 from tb_multiformat.model.run import Run, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.sampling import thinned
+from tb_multiformat.runs.final_scores import uncharted
 from tb_multiformat.runs.groups import Group, runs_below
 from tb_multiformat.runs.seeds import Seeds, Standings
 from tb_multiformat.store.snapshot import Snapshot
@@ -84,7 +85,9 @@ class MeanRuns:
         suffixes = ("",) if query.runs is None else ("", LOWER, UPPER)
         found: ByRunAndTag = {}
         for each in self._asked_for(snapshot, query):
-            ends = {t: max(run.series[t].point(-1) for run in each.members) for t in each.tags()}
+            hidden = set() if query.tags else set(uncharted(each.members[0].series))
+            tags = (tag for tag in each.tags() if tag not in hidden)
+            ends = {t: max(run.series[t].point(-1) for run in each.members) for t in tags}
             listed = {tag + s: _listed(*end[:2]) for tag, end in ends.items() for s in suffixes}
             if picked := query.pick(listed):
                 found[each.name] = picked

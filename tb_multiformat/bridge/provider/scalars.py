@@ -15,6 +15,7 @@ from tb_multiformat.bridge.provider.exact_events import ExactEvents
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.sampling import thinned
+from tb_multiformat.runs.final_scores import uncharted
 from tb_multiformat.store.store import Snapshot
 
 _Datum = provider.ScalarDatum
@@ -83,6 +84,11 @@ class _Answers:
         }
 
     @cached_property
+    def charted(self) -> dict[str, Any]:
+        hidden = set(uncharted(self.series))
+        return {tag: each for tag, each in self.listing.items() if tag not in hidden}
+
+    @cached_property
     def lasts(self) -> dict[str, Any]:
         return {tag: _Datum(*series.point(-1)) for tag, series in self.series.items()}
 
@@ -103,7 +109,11 @@ class Scalars:
         self._foreign: dict[tuple[str, str, str], tuple[str, Series | None]] = {}
 
     def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
-        ours = {name: query.pick(run.listing) for name, run in self._logs(snapshot, query)}
+        """Of hundreds of final scores, the lesser ones are listed only when asked for by name."""
+        ours = {
+            name: query.pick(run.listing if query.tags else run.charted)
+            for name, run in self._logs(snapshot, query)
+        }
         return _overlaid(ours, query.ask(self._events.list_scalars))
 
     def points(self, snapshot: Snapshot, query: Query, most: int | None) -> ByRunAndTag:
