@@ -7,18 +7,19 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
+from tb_multiformat.infer.names import listed
 from tb_multiformat.model.notice import Fix, Notice, nearest
 from tb_multiformat.model.run import Run
 from tb_multiformat.runs.groups import find_groups, is_one_of, seeded_jobs
 from tb_multiformat.runs.repeats import Job, chosen_settings
 from tb_multiformat.runs.resumes import Chain, path_of
 
-_SEED_NAMES = ("seed", "random_seed", "random_state", "seed_everything", "manual_seed")
-
 
 def suggest_grouping(runs: Mapping[str, Run]) -> list[Notice]:
     keys = {key for run in runs.values() for key in run.hparams}
-    over = [name for name in _SEED_NAMES if any(is_one_of(key, [name]) for key in keys)] or ["seed"]
+    over = [
+        name for name in listed("seed_setting") if any(is_one_of(key, [name]) for key in keys)
+    ] or ["seed"]
     repeated = [group for group in find_groups(runs, over) if len(group.members) > 1]
     if not repeated:
         return []

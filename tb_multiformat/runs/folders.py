@@ -10,7 +10,7 @@ from tb_multiformat.layouts.base import PARENT
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, ancestors, join
 from tb_multiformat.runs.assembly import assemble
-from tb_multiformat.runs.jobs import Placement, Record, job_folder, place_printed
+from tb_multiformat.runs.jobs import Placement, Placements, Record, job_folder, place_printed
 from tb_multiformat.runs.records import event_record, records_of
 from tb_multiformat.scan.logdir import Logdir, NamedFolder, distinct_name, full_name
 
@@ -55,7 +55,8 @@ class FolderRuns:
     def __init__(self, logdir: Logdir) -> None:
         self._logdir = logdir
         self._records, self._events = _Memo(records_of), _Memo(event_record)
-        self._placed, self._assembled = _Memo(place_printed), _Memo(self._assemble)
+        self._assembled = _Memo(self._assemble)
+        self._placed: dict[str, tuple[list[object], Placements]] = {}
         self.assembled: dict[str, Assembled] = {}
         self.printed_by: dict[str, str] = {}
         """For the path of each console log, that of the row which its settings describe."""
@@ -83,7 +84,7 @@ class FolderRuns:
 
     def _assemble_all(self) -> None:
         folders, records = self._logdir.folders, {}
-        for memo in (self._records, self._events, self._placed, self._assembled):
+        for memo in (self._records, self._events, self._assembled):
             memo.keep_only(folders)
         for within, named in folders.items():
             inputs = [named.scanned, *(source.parsed for _, source in named.scanned.sources)]
@@ -111,9 +112,15 @@ class FolderRuns:
             if (found := [each for each in own if each.is_printed])
         }
         better = self._better_records(records, [*map(job_folder, printed)]) if printed else {}
+        earlier, self._placed = self._placed, {}
         for within, own in printed.items():
-            near = better[job_folder(within)]
-            placements = self._placed.get(within, [*own, *near], own, near)
+            top = folders[job_folder(within)].scanned
+            inputs: list[object] = [top, *own, *better[top.within]]
+            known, placed = earlier.get(within, ([], Placements()))
+            if known != inputs:
+                has_config = any(claim.runs for claim in top.claims)
+                placed = place_printed(own, better[top.within], placed, has_config=has_config)
+            self._placed[within], placements = (inputs, placed), placed.by_record.values()
             scanned = folders[within].scanned
             # An excerpt that has something to show is read whole first.
             scanned.read_whole(each.printed.file for each in placements if each.series)

@@ -10,12 +10,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-
-import numpy as np
 
 from tb_multiformat.infer.names import classify, listed
 from tb_multiformat.infer.spelled_settings import job_of
@@ -29,9 +27,8 @@ from tb_multiformat.runs import same_metric
 
 _MOST_FILES_COMPARED = 16
 _NAMED_BY_A_LOGGER = re.compile(r"version_\d+|[a-z]{3}\d\d(_\d\d){3}_.*|(?=.{12})[\d_]+")
-_COPY = re.compile(
-    r"(?i)^copy of |[ _.-]*(\((\d+|copy)\)|(?<![a-z])(copy|backup|bak|old|final|latest)( \d+)?)"
-)
+_COPY_WORDS = "|".join(listed("copy_word"))
+_COPY = re.compile(rf"(?i)^copy of |[ _.-]*(\((\d+|copy)\)|(?<![a-z])({_COPY_WORDS})( \d+)?)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +169,9 @@ def with_shared_settings(runs: list[Run]) -> list[Run]:
     logged = [run for run in runs if run.sources]
     splits = [run for run in logged if not (run.id or job_of(run.name))]
     if len(splits) > 1 and any(run.name and run.hparams for run in splits):
-        varying = {t for run in splits for t, s in run.series.items() if np.ptp(s.values) > 0}
+        varying = {
+            t for run in splits for t, s in run.series.items() if same_metric.varies(s.values)
+        }
         chosen = ({k: v for k, v in run.hparams.items() if k not in varying} for run in splits)
         if (hparams := united(chosen)) is None:
             return runs
@@ -208,50 +207,78 @@ class Placement:
     """The folder and the name of the run that gets those."""
     row: tuple[str, str]
     """Likewise for its settings and its status."""
+    agreeing: Sequence[Record] = ()
+    """The better records that have its values."""
+    job: Sequence[Record] = ()
+    """Those, and the ones that are its job's by their place."""
 
 
-def place_printed(printed: Sequence[Record], better: Sequence[Record]) -> list[Placement]:
-    """`printed` are the console logs of one folder."""
-    if not better:
-        homes = ((each, (each.within, each.name)) for each in printed)
-        return [Placement(each, dict(each.run.series), home, home) for each, home in homes]
-    curves = [(record, series) for record in better for series in record.curves.values()]
-    index = same_metric.ValueIndex([series for _, series in curves])
-    agreeing: dict[Record, list[Record]] = {each: [] for each in printed}
-    for each in printed:
-        for tag, series in each.curves.items():
-            if _is_score(tag) and same_metric.varies(series.values):
-                near = (curves[place] for place in index.near(series))
-                agreeing[each] += (
-                    record
-                    for record, exact in near
-                    if same_metric.rounds(series, exact, throughout=False)
-                )
+@dataclass(frozen=True)
+class Placements:
+    """Those of one folder's console logs, and the better records that they were compared with."""
+
+    by_record: Mapping[Record, Placement] = field(default_factory=dict)
+    better: frozenset[Record] = frozenset()
+
+
+def place_printed(
+    printed: Sequence[Record], better: Sequence[Record], earlier: Placements, *, has_config: bool
+) -> Placements:
+    """`printed` are the console logs of one folder. `earlier` only saves work.
+
+    `has_config` says that a file of settings makes their job's folder a row.
+    """
+    known, present = earlier.by_record, frozenset(better)
+    old = [e for e in printed if e in known and present.issuperset(known[e].agreeing)]
+    agreeing = _agreeing(old, [record for record in better if record not in earlier.better])
+    agreeing = {each: [*known[each].agreeing, *more] for each, more in agreeing.items()}
+    agreeing |= _agreeing([each for each in printed if each not in agreeing], better)
     taken = {record for records in agreeing.values() for record in records}
     places = _Places(job_folder(printed[0].within), better)
+    occupied = {
+        (record.within, tag) for record in better if not record.name for tag in record.curves
+    }
     is_alone = len({each.log for each in printed}) == 1
-    placements = []
+    placements = {}
     for each in printed:
         beside = (r for r in places.around(each, is_alone=is_alone) if r not in taken)
         job = [] if each.is_forced else [*dict.fromkeys([*agreeing[each], *beside])]
-        placements.append(_placement(each, job, better, places.top))
-    return placements
+        is_known = each in known and known[each].job == job
+        series = known[each].series if is_known else _unrecorded(each, job)
+        home = row = each.within, each.name
+        if len(series) < len(each.run.series):
+            best = min(job, key=_main_record_first)
+            home = row = best.within, best.name
+            if len(job) == len(better) and (
+                len(job) > 1 or (has_config and best.within != places.top)
+            ):
+                row = places.top, ""
+        elif not each.name and any((each.within, tag) in occupied for tag in series):
+            home = row = each.within, stem_of(each.file)  # Two jobs never share a curve.
+        placed = Placement(each, series, home, row, agreeing[each], job)
+        placements[each] = known[each] if known.get(each) == placed else placed
+    return Placements(placements, present)
 
 
-def _placement(each: Record, job: list[Record], better: Sequence[Record], top: str) -> Placement:
-    series = _unrecorded(each, job)
-    if len(series) == len(each.run.series):
-        home = each.within, each.name
-        if not each.log and any(
-            (record.within, record.name) == home and record.curves.keys() & series.keys()
-            for record in better
-        ):  # Two jobs never share a curve.
-            home = each.within, join(stem_of(each.file), each.run.name)
-        return Placement(each, series, home, home)
-    best = min(job, key=lambda r: (classify(r.full_tag("")).is_held_out, len(r.within + r.name)))
-    home = best.within, best.name
-    is_whole_folder = len(job) == len(better) and (best.within != top or len(job) > 1)
-    return Placement(each, series, home, (top, "") if is_whole_folder else home)
+def _main_record_first(record: Record) -> tuple[bool, int, str]:
+    path = join(record.within, record.name)
+    return classify(record.full_tag("")).is_held_out, len(path), path
+
+
+def _agreeing(printed: Sequence[Record], better: Sequence[Record]) -> dict[Record, list[Record]]:
+    """For each console log, the records in which one of its scores has the same values."""
+    found: dict[Record, list[Record]] = {each: [] for each in printed}
+    if not (printed and better):
+        return found
+    curves = [(record, series) for record in better for series in record.curves.values()]
+    index = same_metric.ValueIndex([series for _, series in curves])
+    for each, records in found.items():
+        for tag, series in each.curves.items():
+            is_telling = _is_score(tag) and same_metric.varies(series.values)
+            for record, exact in (curves[at] for at in index.near(series)) if is_telling else ():
+                if record not in records and same_metric.rounds(series, exact, throughout=False):
+                    records.append(record)
+    return found
 
 
 def _unrecorded(printed: Record, job: Sequence[Record]) -> dict[str, Series]:
@@ -303,7 +330,7 @@ class _Places:
 
     def _only_launch(self) -> list[Record]:
         """The records in a folder that a logger named, if there is just one: `version_0`."""
-        names, records = next(iter(self._by_job.items()))
+        names, records = next(iter(self._by_job.items()), ((), []))
         return (
             records
             if len(self._by_job) == 1 and all(map(_NAMED_BY_A_LOGGER.fullmatch, names))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from tb_multiformat.console.endings import final_error
 from tb_multiformat.console.format import Console
 from tb_multiformat.files.spliced import read_ends
 from tb_multiformat.formats.event_sample import sample_scalars
+from tb_multiformat.layouts.base import Log
 from tb_multiformat.model.run import Run, SourceInfo
+from tb_multiformat.reading.parsed import ParsedFile
 from tb_multiformat.reading.source import Source
 from tb_multiformat.runs.jobs import Record, is_stderr, name_logs, stream_name
 from tb_multiformat.scan.scanned_folder import ScannedFolder
@@ -19,47 +21,54 @@ _SECONDS_AFTER_AN_ERROR = 60.0
 """A job whose standard output went on for longer than this had recovered, or was requeued."""
 _MOST_EVENT_FILES = 4
 
+_printed: WeakKeyDictionary[Source, tuple[ParsedFile, object, list[Record]]] = WeakKeyDictionary()
+
 
 def is_printed(source: Source) -> bool:
     return source.parsed.reader == Console.name
 
 
 def records_of(folder: ScannedFolder) -> list[Record]:
+    errors = {stream_name(log.file): s for log, s in folder.sources if is_stderr(log.file)}
     records: list[Record] = []
     for log, source in folder.sources:
-        parsed = source.parsed
-        facts = source.path, parsed.reader, parsed.step, source.modified, parsed.columns
-        info = (SourceInfo(*facts, parsed.shapes),)
-        if log.file in folder.excerpts and not is_printed(source):
-            folder.read_whole([log.file] if source.has_answer else [])
-            continue
-        records += (
-            Record(
-                folder.within,
-                log.run,
-                replace(run, sources=info),
-                is_printed(source),
-                is_forced=bool(source.options.log),
-            )
-            for run in parsed.runs
-        )
-    if any(each.is_printed for each in records):
-        records = [*_with_errors(records, folder)]
+        if is_printed(source):
+            stderr = errors.get(stream_name(log.file)) if errors else None
+            records += _printed_records(folder, log, source, stderr)
+        elif log.file not in folder.excerpts:
+            records += _file_records(folder, log, source)
+        elif source.has_answer:
+            folder.read_whole([log.file])
     is_tracked = any(run.id or run.status for claim in folder.claims for run in claim.runs)
     return name_logs(records, is_tracked=is_tracked)
 
 
-def _with_errors(records: list[Record], folder: ScannedFolder) -> Iterator[Record]:
-    """A job has failed if the error stream of its output ends in a fatal error."""
-    errors = {stream_name(log.file): s for log, s in folder.sources if is_stderr(log.file)}
-    for each in records:
-        is_open = each.is_printed and not (each.run.name or each.run.status)
-        stderr = errors.get(stream_name(each.file)) if is_open else None
-        if stderr and each.run.sources[0].modified < stderr.modified + _SECONDS_AFTER_AN_ERROR:
-            has_failed = final_error(_ends(folder, stderr.path, _ERROR_BYTES))
-            yield replace(each, run=replace(each.run, status="failure")) if has_failed else each
-        else:
-            yield each
+def _file_records(folder: ScannedFolder, log: Log, source: Source) -> list[Record]:
+    parsed, is_forced = source.parsed, bool(source.options.log)
+    facts = source.path, parsed.reader, parsed.step, source.modified, parsed.columns
+    info = (SourceInfo(*facts, parsed.shapes),)
+    runs = (replace(run, sources=info) for run in parsed.runs)
+    return [
+        Record(folder.within, log.run, r, is_printed(source), is_forced=is_forced) for r in runs
+    ]
+
+
+def _printed_records(
+    folder: ScannedFolder, log: Log, source: Source, stderr: Source | None
+) -> list[Record]:
+    """The same objects until the log or its error stream changes, so they are compared once."""
+    state = folder.within, log.run, source.stamps, stderr and stderr.stamps
+    known = _printed.get(source)
+    if known is None or known[0] is not source.parsed or known[1] != state:
+        records = _file_records(folder, log, source)
+        is_last_word = stderr and source.modified < stderr.modified + _SECONDS_AFTER_AN_ERROR
+        if stderr and is_last_word and final_error(_ends(folder, stderr.path, _ERROR_BYTES)):
+            records = [
+                each if each.run.name else replace(each, run=replace(each.run, status="failure"))
+                for each in records
+            ]
+        known = _printed[source] = source.parsed, state, records
+    return known[2]
 
 
 def event_record(folder: ScannedFolder, most_bytes: int) -> Record:

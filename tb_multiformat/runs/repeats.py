@@ -22,8 +22,6 @@ _TIME = re.compile(
     r"(?<!\d)(?:(?:20\d\d[-_./]?\d\d[-_./]?\d\d|[A-Z][a-z]{2}\d\d)[-_T /]{0,2}"
     r"\d\d[-_:.h]?\d\d(?:[-_:.m]?\d\d(?:[.,_]\d{3,9})?)?|[12]\d{9}(?:\.\d+|\d{3})?)(?!\d)"
 )
-_TIME_WORDS = frozenset("time timestamp date datetime start started created now".split())
-_SEED_WORDS = frozenset({"seed", "rng"})
 _NAMES_A_RUN = re.compile(
     r"""(?<![a-z])(run|exp|experiment|job|trial|version|label|tag|comment|wandb|out|output|save|log
         |logger|result|checkpoint|ckpt)s?([\W_]?(name|id|uid|uuid|path|file|prefix|root))?$
@@ -86,7 +84,7 @@ def apart_from_names(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
 
 
 def _is_seed(key: str) -> bool:
-    return not _SEED_WORDS.isdisjoint(words := classify(key).words) or words >= {"random", "state"}
+    return classify(key).has("seed") or classify(key).words >= {"random", "state"}
 
 
 def _comparable(value: Hparam) -> Hparam:
@@ -102,7 +100,7 @@ def _own_names(job: Job, uses: Counter[str]) -> list[str]:
 
 
 def _is_start_time(key: str, values: list[Hparam]) -> bool:
-    is_named_so = not _TIME_WORDS.isdisjoint(classify(key).words)
+    is_named_so = classify(key).has("launch_time")
     return is_named_so and all(_TIME.match(hparam_text(value)) for value in values)
 
 

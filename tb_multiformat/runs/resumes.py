@@ -22,8 +22,6 @@ _EARLIEST_RESUME = 1 / 3
 """Of the way through. A run that starts sooner after another's start is a rival, not a resume."""
 _MOST_LOST_ROWS = 10
 """A killed job may not have flushed its last rows."""
-_RESUME_WORDS = frozenset({"resume", "resumed", "restore", "ckpt", "checkpoint"})
-_FIRST_STEP_WORDS = frozenset({"start", "initial"}), frozenset({"epoch", "step", "iter"})
 
 
 def find_resumes(runs: Mapping[str, Run], may_join: Callable[[Run], bool]) -> list[Chain]:
@@ -91,10 +89,10 @@ def _with_equal_hparams(parts: Mapping[str, Part]) -> list[list[Part]]:
 
 
 def _says_where_to_resume(key: str, value: Hparam) -> bool:
-    words = classify(key).words
+    name = classify(key)
     if isinstance(value, str | bool):
-        return bool(words & _RESUME_WORDS)
-    return "resume" in words or all(words & each for each in _FIRST_STEP_WORDS)
+        return name.has("resume")
+    return "resume" in name.words or (name.has("first") and name.has("epoch", "step"))
 
 
 def _chains(parts: list[Part]) -> list[Chain]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -63,7 +65,7 @@ def rounds(printed: Series, exact: Series, *, throughout: bool) -> bool:
         if not values.any():
             continue
         # Any smooth curve rounds to one or two values.
-        slack = _rounding(values) if varies(values) else 0
+        slack = _rounding(printed, values) if varies(values) else 0
         if np.isclose(values, others, 1e-6, slack).mean() >= _LEAST_SHARE:
             return not throughout or len(values) > 1
     return False
@@ -84,14 +86,21 @@ def _alignments(printed: Series, exact: Series) -> Iterator[tuple[Floats, Floats
         yield printed.values[:both], exact.values[:both]
 
 
-def _rounding(values: Floats) -> Floats:
+def _rounding(printed: Series, values: Floats) -> Floats:
     """Half a unit of each value's last digit, be the decimals fixed or the significant digits."""
-    numbers = [Decimal(repr(value)).normalize() for value in values.tolist()]
-    digits = max(len(number.as_tuple().digits) for number in numbers)
-    place = min(0, *(int(number.as_tuple().exponent) for number in numbers))
-    places = [max(place, n.adjusted() - digits + 1) if n else place for n in numbers]
-    halves: Floats = 0.5 * 10.0 ** np.array(places)
+    place, digits = _precision(printed)
+    with np.errstate(divide="ignore"):
+        magnitudes = np.floor(np.log10(abs(values)))
+    halves: Floats = 0.5 * 10 ** np.maximum(place, magnitudes - digits + 1)
     return halves
+
+
+@lru_cache(maxsize=64)
+def _precision(printed: Series) -> tuple[int, int]:
+    """The power of ten of the finest digit that was printed, and the most digits in a value."""
+    values = printed.values[np.isfinite(printed.values)][:_MOST_COMPARED].tolist()
+    numbers = [Decimal(repr(value)).normalize().as_tuple() for value in values]
+    return min(0, *(int(each.exponent) for each in numbers)), max(len(n.digits) for n in numbers)
 
 
 class ValueIndex:
@@ -110,9 +119,9 @@ class ValueIndex:
         probes = printed.values[np.isfinite(printed.values)][:_MOST_PROBES]
         if not len(probes):
             return []
-        slack = _rounding(probes) + 1e-6 * np.abs(probes)
+        slack = _rounding(printed, probes) + 1e-6 * np.abs(probes)
         firsts = np.searchsorted(self._values, probes - slack)
         ends = np.searchsorted(self._values, probes + slack, "right")
-        holders = [np.unique(self._owners[a:b]) for a, b in zip(firsts, ends, strict=True)]
-        places, votes = np.unique(np.concatenate(holders), return_counts=True)
-        return [*places[np.argsort(-votes, kind="stable")[:_MOST_CANDIDATES]].tolist()]
+        holders = [set(self._owners[a:b].tolist()) for a, b in zip(firsts, ends, strict=True)]
+        votes = Counter(chain(*holders)).most_common(_MOST_CANDIDATES)
+        return [place for place, count in votes if 2 * count >= votes[0][1]]

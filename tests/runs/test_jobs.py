@@ -73,6 +73,14 @@ def test_so_do_event_files(logs, run, tag):
     assert tags(write(logs, {"job/fit.log": WITH_ACC})) == {run: {tag, "acc"}}
 
 
+@pytest.mark.filterwarnings("error")
+def test_values_agree_through_zeros_and_a_divergence(logs):
+    values = [0.5123, 0.0, 0.2567, 0.0, float("inf"), float("nan")]
+    log = "".join(f"step {step} loss {value:.2f}\n" for step, value in enumerate(values))
+    write(logs, {"a.log": log, "b.csv": csv_text({"step": range(6), "criterion": values})})
+    assert list(points(read(logs))) == ["b"]
+
+
 def test_a_running_mean_yields_by_its_name_but_not_to_another_split(logs):
     write(logs, {"a/train.log": printed(shift=0.1), "a/log.csv": csv_text(columns("train_loss"))})
     write(logs, {"b/train.log": printed(shift=0.1), "b/val.csv": csv_text(columns())})
@@ -125,6 +133,14 @@ def test_a_log_that_yields_still_gives_its_settings_and_its_crash(logs):
     files = {"train.log": SETTINGS + printed() + TRACEBACK, "metrics.csv": csv_text(columns())}
     [run] = read(write(logs, {**files, "config.yaml": "lr: 1\n"})).runs.values()
     assert (run.hparams, run.status) == ({"lr": 1, "batch_size": 64}, "failure")
+
+
+@pytest.mark.parametrize(("files", "row"), [({}, "job/csv"), ({"config.yaml": "k: 1\n"}, "job")])
+def test_printed_settings_make_no_run_of_their_own(logs, files, row):
+    saved = {"csv/metrics.csv": csv_text(columns()), **files}
+    write(logs / "job", {"train.log": SETTINGS + printed(), **saved})
+    assert (set(read(logs).runs), list(rows(logs))) == ({"job/csv", row}, [row])
+    assert rows(logs)[row]["lr"] == 0.003
 
 
 def test_event_files_that_catch_up_are_noticed(logs):

@@ -132,12 +132,14 @@ class LookUp:
         inventory, name = self._inventory, posixpath.basename(within)
         if kind is None:
             return Verdict("missing", "There is no such file in the logdir.")
-        path = inventory.path(within)
+        parent = inventory.folders.get(posixpath.dirname(within))
+        rotated = parent.rotated.items() if parent else ()
+        live = (posixpath.join(posixpath.dirname(within), k) for k, old in rotated if name in old)
+        path = inventory.path(next(live, within))  # A rotated piece is read as part of its log.
         if runs := self._runs.get(path):
             reader = next(each.reader for each in runs[0].sources if each.path == path)
             more = f" and {len(runs) - 1:,} more" if len(runs) > 1 else ""
             return Verdict("read", f"Read as {reader}, for the run {runs[0].name!r}{more}.")
-        parent = inventory.folders.get(posixpath.dirname(within))
         if parent and path in parent.side_files.used:
             return Verdict("settings", "It gives the hparams of the runs beside it.")
         if shown := self._media.get(path):

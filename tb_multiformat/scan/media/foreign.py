@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from tb_multiformat.infer.names import classify
+from tb_multiformat.infer.names import classify, listed
 from tb_multiformat.scan.media.numbering import are_steps, names_a_step
 
 _FOREIGN = re.compile(
@@ -18,16 +18,11 @@ _FOREIGN = re.compile(
     r"|docs?|assets|static|src|source(code)?|code|vendor|third[-_]?party|externals?|deps"
     r"|node_modules|site-packages"
 )
-_OUTPUT_WORDS = frozenset(
-    "sample plot curve output result vis viz visualization pred prediction generated fake "
-    "reconstruction recon render eval confusion".split()
-)
-_DRAWING_WORDS = frozenset("figure fig artifact report summary chart graph log".split())
-_MEDIA_WORDS = _DRAWING_WORDS | frozenset("image img frame media audio wav".split())
+_OUTPUT_WORDS = frozenset(listed("job_output"))
+_DRAWING_WORDS = frozenset(listed("drawing"))
+_MEDIA_WORDS = _DRAWING_WORDS | frozenset(listed("medium"))
 """A job's own folder has these for its outputs, but anybody else's has them too."""
-_FILLER_WORDS = frozenset(
-    "matrix history final best last grid batch step iter epoch and vs".split()
-)
+_FILLER_WORDS = frozenset(listed("media_filler"))
 _PERSONAL_FOLDERS = frozenset(
     {"Desktop", "Documents", "Downloads", "Pictures", "Photos", "Music", "Movies", "OneDrive"}
 )
