@@ -10,12 +10,11 @@ from tools.simulate.__main__ import main
 from tools.simulate.judge import judge
 from tools.simulate.script import FILES, Script
 
-STUDIES = [seed for seed in range(160) if Script(seed).is_table]
 
-
-@pytest.mark.parametrize("seed", STUDIES)
-def test_a_study_is_right_and_clean(seed, tmp_path):
-    assert judge(Script(seed), tmp_path) == []
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("seed", range(20, 50))
+def test_a_study_is_right_and_clean(seed, wide, tmp_path):
+    assert judge(Script(seed, wide=wide), tmp_path) == []
 
 
 @pytest.mark.parametrize(

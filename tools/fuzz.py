@@ -29,13 +29,13 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["tb_multiformat"]):
-    from tb_multiformat.console.format import Console
     from tb_multiformat.files.local import LocalDisk
     from tb_multiformat.formats import (
         documents,
         yaml_reader,  # noqa: F401 - to instrument it
     )
     from tb_multiformat.formats.base import Format, ReadContext
+    from tb_multiformat.formats.console.format import Console
     from tb_multiformat.formats.csv.format import Delimited
     from tb_multiformat.formats.json.document import JsonDocument
     from tb_multiformat.formats.json.lines import JsonLines

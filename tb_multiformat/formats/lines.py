@@ -5,18 +5,28 @@ from __future__ import annotations
 import abc
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import BinaryIO, Generic, TypeVar
+from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.model import limits
+from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.run import LineShape
 from tb_multiformat.model.table import Table, join_tables
 
 Dialect = TypeVar("Dialect")
 
 _CAREFUL_BYTES = 32 << 10
+
+
+class Remarks(NamedTuple):
+    """What a format has to say about a whole file, beside its rows."""
+
+    notices: tuple[Notice, ...] = ()
+    shapes: tuple[LineShape, ...] = ()
+    has_failed: bool = False
 
 
 class LineFormat(Format, Generic[Dialect]):
@@ -35,6 +45,9 @@ class LineFormat(Format, Generic[Dialect]):
     @abc.abstractmethod
     def decode(self, block: bytes, dialect: Dialect, line: int) -> tuple[Table, Dialect]:
         """The rows of some whole lines, and the dialect after them. `line` numbers the first."""
+
+    def remarks(self, last: Dialect) -> Remarks:
+        return Remarks()
 
     def is_whole(self, last_line: bytes, dialect: Dialect, *, quiet: bool) -> bool:
         """Whether a line that no newline ends yet counts. `quiet`: the file has stood still."""

@@ -22,6 +22,7 @@ _DIGEST = re.compile(r"[0-9a-f]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
 """It may spell `f1` or `acc` by chance."""
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 _WORD = re.compile(r"[^\W\d_]+[0-9]*")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _PLURAL = re.compile(r"(?<=ss)es$|(?<=ch)es$|(?<=..[^s])s$")
 _RUN_TOGETHER = re.compile(r"(train|val|test|)(.*?)(loss|acc|accuracy|reward)(.?)")
 _TOP_K = re.compile(r"(?i)(?<![a-z])top[-_ ]?\d|[a-z]@\d")
@@ -61,6 +62,14 @@ class Name:
     @property
     def is_held_out(self) -> bool:
         return self.has("val", "test")
+
+    @property
+    def prefix(self) -> str:
+        """The split as it goes before a printed name: in the log's own word, if that is usual."""
+        if self.split != "val":
+            return self.split
+        spelled = (each for each in ("eval", "dev") if any(w.startswith(each) for w in self.words))
+        return next(spelled, "val")
 
     @property
     def is_split(self) -> bool:
@@ -106,9 +115,31 @@ def _unspaced_words() -> re.Pattern[str]:
     return re.compile("|".join(sorted(words, key=len, reverse=True)))
 
 
+@cache
 def listed(group: str) -> tuple[str, ...]:
     """The entries of one group of the lexicon, in its order."""
     return _lexicon()["words"].get(group) or _lexicon()["names"][group]
+
+
+@cache
+def _training_words() -> frozenset[str]:
+    groups = ("epoch", "episode", "step", "batch", "lower", "higher", "train", "val")
+    words = {word for group in groups for word in listed(group)} - {*listed("everyday")}
+    return frozenset(word + end for word in words - {"it", "tr", "dev"} for end in ("", "s", "es"))
+
+
+def mentions_training(text: str) -> bool:
+    """Whether a text has a counter's or a metric's word. It spares other texts a closer look."""
+    text = text.lower()
+    if "loss" in text or not _training_words().isdisjoint(_LETTERS.findall(text)):
+        return True
+    return not text.isascii() and bool(_unspaced_words().search(text))
+
+
+def split_among(words: Iterable[str]) -> str:
+    """The prefix of the first split that some words name. In `evaluate: test`, it is `test`."""
+    prefixes = [prefix for word in words if (prefix := classify(word).prefix)]
+    return next((each for each in prefixes if each != "eval"), "eval" if prefixes else "")
 
 
 def first_named(names: Iterable[str], group: str) -> str | None:

@@ -93,3 +93,9 @@ def read_list(text: str) -> list[float | None] | None:
 def spell(number: float) -> str:
     """A number as it appears in a run's name: `3`, not `3.0`."""
     return str(int(number)) if number.is_integer() and abs(number) < 1e18 else repr(number)
+
+
+def whole(cell: float | str | None) -> int | float | str | None:
+    """A whole number as an int. Columns hold floats, but a batch size is 32, not 32.0."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if cell is not None and is_whole else cell

@@ -45,8 +45,11 @@ class Column:
     words: Sequence[str] = ()
 
     @classmethod
-    def of(cls, cells: Any, decimal: str = ".") -> Column:
-        """From a NumPy array, or a sequence of numbers, text, lists and None."""
+    def of(cls, cells: Any, decimal: str = ".", *, keeps_spelling: bool = False) -> Column:
+        """From a NumPy array, or a sequence of numbers, text, lists and None.
+
+        With `keeps_spelling`, text that no number would be printed as, such as `1.10`, stays text.
+        """
         if isinstance(cells, np.ndarray):
             if cells.dtype.kind in "fiu":
                 return cls(len(cells), cells.astype(np.float64, copy=False))
@@ -60,6 +63,10 @@ class Column:
         words: dict[str, int] = {}
         for row, cell in enumerate(cells):
             meaning = _meaning(cell, decimal)
+            if keeps_spelling and isinstance(meaning, float) and isinstance(cell, str):
+                meaning = (
+                    meaning if cell.strip() in (spell(meaning), repr(meaning)) else cell.strip()
+                )
             if isinstance(meaning, str):
                 codes[row] = words.setdefault(meaning, len(words))
             elif meaning is not None:

@@ -95,6 +95,8 @@ class NotALogError(Exception):
     remedy: str | None = None
     """None when `log = true` would have the file read."""
     kind = "not-a-log"
+    example: Any = None
+    """What tells the file's siblings, whose being logs may yet make it one."""
 
     def __init__(self, cause: object = "", remedy: str | None = None) -> None:
         super().__init__(cause)

@@ -45,6 +45,8 @@ class ReadOptions:
     """The names of a table's columns, in place of any that it has."""
     pattern: tuple[str, ...] = ()
     """Regular expressions for the lines of a console log. Their named groups are columns."""
+    precedent: tuple[tuple[str, str], ...] = ()
+    """What was chosen for the file's siblings, if that is not what it would choose alone."""
 
     @property
     def trusted(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.model import limits
-from tb_multiformat.model.column import Column, place_columns
+from tb_multiformat.model.column import Column, join_columns, place_columns
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import Hparam, printable
 from tb_multiformat.model.series import Ints
@@ -101,8 +101,21 @@ class Table:
             [name for name, column in self.columns.items() if not len(column.values)]
         )
 
+    @property
+    def line_numbers(self) -> Ints:
+        """The line of each row, or 0 where that is not known."""
+        return np.zeros(self.rows, np.int64) if self.lines is None else self.lines
+
+    def from_line(self, line: int) -> Table:
+        first = int(self.line_numbers.searchsorted(line))
+        return self.take(slice(first, None)) if first else self
+
     def line_of(self, row: int) -> int | None:
         return None if self.lines is None else int(self.lines[row]) or None
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith("Unnamed: ")
 
 
 def flatten_record(record: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
@@ -128,11 +141,36 @@ def join_tables(parts: Sequence[Table]) -> Table:
             placed.setdefault(name, []).append((rows, column))
         rows += part.rows
     limits.COLUMNS.enforce(len(placed))
-    lines = [np.zeros(part.rows, np.int64) if part.lines is None else part.lines for part in parts]
     return replace(
         parts[0],
         columns={name: place_columns(pieces, rows) for name, pieces in placed.items()},
         rows=rows,
-        lines=np.concatenate(lines),
+        lines=np.concatenate([part.line_numbers for part in parts]),
         notices=[notice for part in parts for notice in part.notices],
     )
+
+
+def merge_by_line(parts: Sequence[Table]) -> Table:
+    """The rows of several tables in the order of their lines, under the union of their columns."""
+    if len(parts) == 1:
+        return parts[0]
+    lines = np.concatenate([part.line_numbers for part in parts])
+    order = np.argsort(lines, kind="stable")
+    rows = np.empty(len(lines), np.int64)
+    rows[order] = np.arange(len(lines))
+    pieces: dict[str, list[tuple[Ints, Column]]] = {}
+    for part, own in zip(parts, np.split(rows, np.cumsum([p.rows for p in parts])), strict=False):
+        for name, column in part.columns.items():
+            pieces.setdefault(name, []).append((own, column))
+    columns = {name: _interleaved(each, len(lines)) for name, each in pieces.items()}
+    return Table(columns, len(lines), lines=lines[order])
+
+
+def _interleaved(pieces: Sequence[tuple[Ints, Column]], length: int) -> Column:
+    """Each column at its own rows of a longer one."""
+    rows, column = pieces[0]
+    if len(pieces) > 1:
+        rows = np.concatenate([own for own, _ in pieces])
+        order = np.argsort(rows, kind="stable")
+        rows, column = rows[order], join_columns([each for _, each in pieces]).take(order)
+    return column.spread(rows, length)

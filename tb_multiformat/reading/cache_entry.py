@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_multiformat.infer.cohorts import Example
 from tb_multiformat.model.media import ArrayRow, Item, Media
 from tb_multiformat.model.notice import Fix, Notice
 from tb_multiformat.model.run import ColumnRole, LineShape, Run
@@ -59,6 +60,7 @@ def pack(parsed: ParsedFile) -> tuple[dict[str, Any], bytes]:
         "facts": [parsed.reader, parsed.step, parsed.has_open_line, parsed.by_lines],
         "columns": parsed.columns,
         "shapes": parsed.shapes,
+        "example": parsed.example,
     }
     return described, b"".join(chunks)
 
@@ -80,6 +82,10 @@ def _unpacked_media(
         return item if isinstance(item, str) else ArrayRow(*item)
 
     return Media(kind, steps, [tuple(map(unpacked, each)) for each in items], times)
+
+
+def _example(shape: str, choices: list[list[str]], rows: int) -> Example:
+    return Example(shape, tuple((name, choice) for name, choice in choices), rows)
 
 
 def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
@@ -121,4 +127,5 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
         by_lines=by_lines,
         columns=tuple(map(ColumnRole._make, described["columns"])),
         shapes=tuple(LineShape(sample, tuple(tags)) for sample, tags in described["shapes"]),
+        example=_example(*described["example"]) if described["example"] else None,
     )

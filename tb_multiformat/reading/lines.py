@@ -13,18 +13,17 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.files.rewrites import RewrittenError
 from tb_multiformat.formats.base import HEAD_BYTES
-from tb_multiformat.formats.interleaved import InterleavedFormat
+from tb_multiformat.formats.console.format import LOOK_BYTES, Console
 from tb_multiformat.formats.lines import Blocks, LineFormat, count_lines, end_of_lines
 from tb_multiformat.formats.torn import is_torn
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading.checksums import Checksums
-from tb_multiformat.reading.interleaved import InterleavedReader
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
+from tb_multiformat.reading.printout_reader import PrintoutReader
 from tb_multiformat.reading.table_reader import TableReader
-from tb_multiformat.tables.screening import screen
 
 FOLLOWED_FROM_BYTES = HEAD_BYTES
 """A smaller file is simply read again: that is cheap, and its dialect may still change."""
@@ -34,7 +33,7 @@ BLOCK_BYTES = 3 << 20
 ROWS_A_BLOCK = 1000
 """Each block costs something for each column, so a wide table needs larger ones."""
 _LARGEST_BLOCK_BYTES = 48 << 20
-_LARGEST_INTERLEAVED_BYTES = 2 << 20
+_LARGEST_PRINTOUT_BYTES = 2 << 20
 """Finding the numbers in free text takes many times a block's size in memory."""
 _BYTES_ABOVE = 32 << 10
 _IN_A_NUMBER = b"0123456789.,eE+-"
@@ -57,7 +56,7 @@ class Tail:
     end: _Position
     checksums: Checksums
     block_bytes: int
-    reader: TableReader | InterleavedReader
+    reader: TableReader | PrintoutReader
 
 
 def read_lines(
@@ -72,10 +71,10 @@ def read_lines(
     shown = end
     is_whole = is_open and form.is_whole(rest, end.dialect, quiet=request.quiet)
     if is_whole and not (rest[-1:] in _IN_A_NUMBER and is_torn(rest, _lines_above(file, tail))):
-        last_rows, shown = _decode(form, rest + b"\n", end)
+        last_row, shown = _decode(form, rest + b"\n", end)
+        last_rows.append(last_row)
         reader = reader.copy()  # The line is shown, but read again when it has its newline.
-        for table in last_rows:
-            reader.add(table)
+        reader.add(last_row)
     can_follow = end.offset >= FOLLOWED_FROM_BYTES and not (last_rows and reader.needs_another_pass)
     while reader.needs_another_pass:
         reader = reader.restarted()
@@ -83,10 +82,7 @@ def read_lines(
             reader.add(table)
     if request.has_changed() and not tail.checksums.hold(file):
         raise RewrittenError
-    if isinstance(reader, InterleavedReader):
-        parsed = reader.parsed(shown.dialect, request)
-    else:
-        parsed = _parsed(form, request, reader)
+    parsed = _parsed(form, request, reader, shown.dialect)
     if is_open and request.quiet and parsed.runs and shown is end:
         cause, example = (
             "the last line is unfinished, and is not shown",
@@ -129,12 +125,12 @@ def _start(
     if request.stamp.size > FIRST_BLOCK_BYTES:
         row_bytes = (len(head) - offset) // max(count_lines(head[offset:]), 1)
         block_bytes = max(BLOCK_BYTES, min(ROWS_A_BLOCK * row_bytes, _LARGEST_BLOCK_BYTES))
-    reader: TableReader | InterleavedReader = TableReader(request.options, request.capacity)
-    if isinstance(form, InterleavedFormat):
+    reader: TableReader | PrintoutReader = TableReader(request.options, request.capacity)
+    if isinstance(form, Console):
         file.seek(0)
         form.look(file, request.options)
-        block_bytes = min(block_bytes, _LARGEST_INTERLEAVED_BYTES)
-        reader = InterleavedReader(form, form.table_options(request.options), request.capacity)
+        block_bytes = min(block_bytes, _LARGEST_PRINTOUT_BYTES)
+        reader = PrintoutReader(request.options, request.capacity)
     return Tail(first_row, first_row, Checksums.of_head(head), block_bytes, reader)
 
 
@@ -153,20 +149,22 @@ def _read_on(
 ) -> tuple[Tail, bytes]:
     """Gives the tail's reader the finished rows after its end. Also returns what follows them."""
     end, checksums, is_first = tail.end, tail.checksums, tail.end is tail.first_row
-    sizes = itertools.chain([FIRST_BLOCK_BYTES] * is_first, itertools.repeat(tail.block_bytes))
+    reader = tail.reader
+    is_printout = isinstance(reader, PrintoutReader)
+    first_bytes = min(LOOK_BYTES, tail.block_bytes) if is_printout else FIRST_BLOCK_BYTES
+    sizes = itertools.chain([first_bytes] * is_first, itertools.repeat(tail.block_bytes))
     file.seek(end.offset)
     seeks_cheaply = request.disk.is_local and not (request.is_gzipped or request.options.encoding)
     is_large = request.stamp.size - end.offset > tail.block_bytes
     blocks = Blocks(form, file, _to_line_ends(file, sizes) if seeks_cheaply and is_large else sizes)
     for block in blocks:
-        tables, end = _decode(form, block, end)
-        for table in tables:
-            tail.reader.add(table)
+        table, end = _decode(form, block, end)
+        reader.add(table)
         checksums = checksums.with_block(block, end.offset)
-        if is_first and isinstance(tail.reader, TableReader) and tables[0].rows > 1:
+        if is_first and table.rows > 1:
             is_first = False
-            if len(block) + len(blocks.rest) >= FIRST_BLOCK_BYTES:
-                screen(tail.reader.evidence.table, request.options)
+            if len(block) + len(blocks.rest) >= (LOOK_BYTES if is_printout else FIRST_BLOCK_BYTES):
+                reader.screen(is_final=False)
     return replace(tail, end=end, checksums=checksums), blocks.rest
 
 
@@ -187,28 +185,40 @@ def _tables_again(form: LineFormat[Any], file: BinaryIO, tail: Tail) -> Iterator
     full, spare = divmod(tail.end.offset - position.offset, tail.block_bytes)
     blocks = Blocks(form, file, [tail.block_bytes] * full + [spare])
     for block in blocks:
-        tables, position = _decode(form, block, position)
-        yield from tables
+        table, position = _decode(form, block, position)
+        yield table
     if blocks.rest:
-        yield from _decode(form, blocks.rest, position)[0]
+        yield _decode(form, blocks.rest, position)[0]
 
 
-def _decode(form: LineFormat[Any], block: bytes, start: _Position) -> tuple[list[Table], _Position]:
-    if isinstance(form, InterleavedFormat):
-        tables, dialect = form.decode_tables(block, start.dialect)
-    else:
-        table, dialect = form.decode(block, start.dialect, start.line)
-        tables = [table]
-    return tables, _Position(start.offset + len(block), start.line + count_lines(block), dialect)
+def _decode(form: LineFormat[Any], block: bytes, start: _Position) -> tuple[Table, _Position]:
+    table, dialect = form.decode(block, start.dialect, start.line)
+    return table, _Position(start.offset + len(block), start.line + count_lines(block), dialect)
 
 
-def _parsed(form: LineFormat[Any], request: ReadRequest, reader: TableReader) -> ParsedFile:
-    found = reader.finish(request.stamp.modified)
-    if found.notices and not reader.evidence.rows:  # Garbage has every fault; one notice will do.
-        first = min(found.notices, key=lambda notice: (notice.line or 0, notice.kind != "not-utf8"))
+def _parsed(
+    form: LineFormat[Any], request: ReadRequest, reader: TableReader | PrintoutReader, dialect: Any
+) -> ParsedFile:
+    found, remarks = reader.finish(request.stamp.modified), form.remarks(dialect)
+    notices = [*found.notices, *remarks.notices]
+    if notices and not reader.evidence.rows:  # Garbage has every fault; one notice will do.
+        first = min(notices, key=lambda notice: (notice.line or 0, notice.kind != "not-utf8"))
         return ParsedFile([], [first], form.name, by_lines=True)
-    screen(reader.evidence.table, request.options)
-    runs = merge_by_name(found.runs, found.notices)
+    reader.screen(is_final=True)
+    runs = merge_by_name(found.runs, notices)
+    if remarks.has_failed:
+        runs = [run if "pass=" in run.name else replace(run, status="failure") for run in runs]
+    tags = {tag.rpartition("/")[2] for run in runs for tag in run.series} if remarks.shapes else ()
+    shapes = [
+        each._replace(tags=tuple(t for t in each.tags if t in tags)) for each in remarks.shapes
+    ]
     return ParsedFile(
-        runs, found.notices, form.name, found.step, by_lines=True, columns=found.columns
+        runs,
+        notices,
+        form.name,
+        found.step,
+        by_lines=True,
+        columns=found.columns,
+        shapes=(*found.shapes, *shapes),
+        example=found.example,
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 from tb_multiformat.files.disk import Disk, Stamp
 from tb_multiformat.formats.base import Format
+from tb_multiformat.infer.cohorts import Example
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import ColumnRole, LineShape, Run
@@ -52,6 +53,8 @@ class ParsedFile:
     """What each column of its tables was taken for."""
     shapes: tuple[LineShape, ...] = ()
     """The kinds of line that gave curves, in a console log."""
+    example: Example | None = None
+    """What its siblings may learn from it."""
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tb_multiformat.infer import constants
+from tb_multiformat.infer.exports import is_chart_export
+from tb_multiformat.infer.plans import Plan, evident_plan
+from tb_multiformat.infer.roles import roles_of
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import ColumnRole, Run, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading import sampling
-from tb_multiformat.tables import constants
-from tb_multiformat.tables.exports import is_chart_export
-from tb_multiformat.tables.plan import Plan
-from tb_multiformat.tables.planning import evident_plan
-from tb_multiformat.tables.roles import roles_of
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,12 @@ class PlainTable:
     def read(
         self, options: ReadOptions, capacity: int | None, modified: float
     ) -> tuple[Run, tuple[ColumnRole, ...]]:
-        table, [counter] = self.table, self.plan.counters
+        table, [counter] = self.table, self.plan.axis.counters
         steps = table.columns[counter].values.astype(np.int64)
         columns = {join(table.prefix, name): name for name in table.columns if name != counter}
+        unit = self.plan.axis.unit
         series = {
-            tag: Series(steps, table.columns[name].values, modified, options.fills_only)
+            tag: Series(steps, table.columns[name].values, modified, options.fills_only, unit=unit)
             for tag, name in columns.items()
         }
         if capacity and table.rows > capacity:

@@ -14,7 +14,9 @@ from tb_multiformat.files.streams import PlainText
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.lines import LineFormat
 from tb_multiformat.formats.resumable import ResumableFormat
+from tb_multiformat.infer.verdict import screen
 from tb_multiformat.model import limits
+from tb_multiformat.model.file_names import split_name
 from tb_multiformat.model.notice import (
     NotALogError,
     Notice,
@@ -29,8 +31,6 @@ from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
 from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.resuming import read_resumable
 from tb_multiformat.reading.tables import contents_of
-from tb_multiformat.tables.screening import screen
-from tb_multiformat.tables.vocabulary import split_name
 
 _ATTEMPTS = 5
 _CUT_SHORT = "is cut short or still being written, so rows may be missing"
@@ -63,7 +63,8 @@ def failure(error: Exception, form: Format | None = None) -> ParsedFile:
     else:
         outcome = Outcome.FAILED
     notice = notice_of(error, reader=form.name if form else "")
-    return ParsedFile(notices=[notice], by_lines=isinstance(form, LineFormat), outcome=outcome)
+    by_lines, example = isinstance(form, LineFormat), getattr(error, "example", None)
+    return ParsedFile(notices=[notice], by_lines=by_lines, outcome=outcome, example=example)
 
 
 class _FileReader:

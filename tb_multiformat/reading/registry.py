@@ -10,8 +10,8 @@ from typing import Any
 
 from tb_multiformat.formats.base import Format
 from tb_multiformat.layouts.base import Layout
+from tb_multiformat.model.file_names import split_name
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.tables.vocabulary import split_name
 
 FORMATS = "tb_multiformat.formats"
 LAYOUTS = "tb_multiformat.layouts"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from tb_multiformat.files.disk import Disk
 from tb_multiformat.formats.base import Format
+from tb_multiformat.infer.cohorts import Choices
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.companions import companion_path
@@ -63,6 +64,8 @@ class Source:
         self, path: str, form: Format | None, options: ReadOptions, context: ReaderContext
     ) -> None:
         self.path, self.format, self.options = path, form, options
+        self.precedent: Choices = ()
+        """What was chosen for its siblings, if it would choose otherwise alone."""
         self.parsed = _NOTHING_YET
         self.state = State.UNREAD
         self.stamps: Stamps = ()
@@ -143,7 +146,7 @@ class Source:
             disk,
             self.path,
             stamp,
-            self.options,
+            replace(self.options, precedent=self.precedent) if self.precedent else self.options,
             self._context.capacity,
             quiet=is_uploaded or still_for >= QUIET_SECONDS,
             format=self.format,
@@ -168,6 +171,11 @@ class Source:
             if self._context.cache and answer.outcome is not Outcome.FAILED:
                 self._context.cache.remember(self._key(), self.stamps, answer)
 
+    def follow(self, precedent: Choices) -> None:
+        """Has the file read anew, as its siblings were."""
+        self.precedent, self.state = precedent, State.UNREAD
+        self.parsed, self.rests_until = replace(self.parsed, tail=None), 0.0
+
     def abandon(self) -> None:
         """For a reading that will give no answer."""
         self.state = State.UNSETTLED
@@ -188,4 +196,4 @@ class Source:
 
     def _key(self) -> str:
         readers = [(form.name, form.version, form.rank) for form in self.formats]
-        return repr((self.path, readers, self.options, self._context.capacity))
+        return repr((self.path, readers, self.options, self.precedent, self._context.capacity))

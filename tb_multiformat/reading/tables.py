@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tb_multiformat.infer.cohorts import Example
+from tb_multiformat.infer.trees.histograms import tables_and_histograms
+from tb_multiformat.infer.verdict import screen_any
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import Run, join
@@ -14,8 +17,6 @@ from tb_multiformat.reading import sampling
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
 from tb_multiformat.reading.table_reader import read_table
-from tb_multiformat.tables.array_histograms import tables_and_histograms
-from tb_multiformat.tables.tree_screening import screen_any
 
 
 def contents_of(
@@ -33,17 +34,22 @@ def contents_of(
     if not runs and (tables or not notices):
         screen_any(tables, job.options)
     steps, columns = [], {}
+    examples: list[Example] = []
     for table in tables:
         reading = read_table([table], job.options, None, job.stamp.modified)
         runs += reading.runs
         notices += reading.notices
         steps.append(reading.step)
+        examples += filter(None, [reading.example])
         for each in reading.columns:
             name = join(table.prefix, each.name)
             columns[name] = each._replace(name=name)
     step = ", ".join(dict.fromkeys(filter(None, steps)))
     runs = _bounded_runs(runs, job.capacity, notices)
-    return ParsedFile(runs, tally(notices), reader, step, columns=tuple(columns.values()))
+    example = examples[0] if len(examples) == 1 else None
+    return ParsedFile(
+        runs, tally(notices), reader, step, columns=tuple(columns.values()), example=example
+    )
 
 
 def _with_bounded_media(run: Run, capacity: int | None) -> Run:

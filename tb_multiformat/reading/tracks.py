@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_multiformat.infer.profiles import differ, rises
+from tb_multiformat.infer.timeline import deep_rewinds, survivors
 from tb_multiformat.model.options import Rewinds
 from tb_multiformat.model.series import Series, concatenate, last_of_each_step
 from tb_multiformat.reading import sampling
-from tb_multiformat.tables.rewinds import differ, relaunches, rises, survivors
 
 _MOST_SUPERSEDED = 20
 
@@ -41,9 +42,10 @@ class Track:
         foreseen: tuple[Rewind, ...] = (),
         *,
         latest_time_wins: bool = False,
+        keeps_superseded: bool = True,
     ) -> None:
         """When sorting, `latest_time_wins` settles a shared step by wall time, not by order."""
-        self._latest_time_wins = latest_time_wins
+        self._latest_time_wins, self._keeps_superseded = latest_time_wins, keeps_superseded
         self.known_rewinds = foreseen
         """What to give the track of another pass as `foreseen`."""
         self.needs_another_pass = False
@@ -73,8 +75,8 @@ class Track:
             self._add(points, goes_on=True)
             return
         start = 0
-        if self._rewinds == "replace":
-            falls = relaunches(points.steps, self._last_steps, self._lowest_step)
+        if self._rewinds == "replace" and self._keeps_superseded:
+            falls = deep_rewinds(points.steps, self._last_steps, self._lowest_step)
             for fall in falls[: _MOST_SUPERSEDED - len(self.superseded)].tolist():
                 if fall > start:
                     before = points.take(slice(start, fall))

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from tb_multiformat.console.format import Console
-from tb_multiformat.console.prefixes import message_of
-from tb_multiformat.console.settings import LONGEST_LINE, hparams_of
-from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.disk import Disk
+from tb_multiformat.formats.console.format import Console
+from tb_multiformat.formats.console.prefixes import message_of
+from tb_multiformat.formats.console.settings import LONGEST_LINE, hparams_of
+from tb_multiformat.formats.console.terminal import visible
 from tb_multiformat.model.hparams import united, without_unset
 from tb_multiformat.model.run import Hparam, Run, ancestors, as_path, join
 from tb_multiformat.reading.parsed import Stamps

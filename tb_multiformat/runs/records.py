@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from tb_multiformat.console.endings import final_error
-from tb_multiformat.console.format import Console
 from tb_multiformat.files.spliced import read_ends
+from tb_multiformat.formats.console.endings import final_error
+from tb_multiformat.formats.console.format import Console
 from tb_multiformat.formats.event_sample import sample_scalars
 from tb_multiformat.layouts.base import Log
 from tb_multiformat.model.run import Run, SourceInfo

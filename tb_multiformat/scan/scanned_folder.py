@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tb_multiformat.console.patterns import Patterned
 from tb_multiformat.files.disk import Kind
 from tb_multiformat.files.spliced import END_BYTES, Excerpt, Rotated
+from tb_multiformat.formats.console.patterns import Patterned
 from tb_multiformat.infer.names import listed
 from tb_multiformat.layouts.base import Claim, Log, MediaFolder
 from tb_multiformat.layouts.folder import Dependencies, Folder, withdraw

@@ -20,6 +20,7 @@ from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import ReadContext
 from tb_multiformat.formats.csv.format import Delimited
 from tb_multiformat.infer.names import classify
+from tb_multiformat.infer.profiles import looks_measured
 from tb_multiformat.infer.spelled_settings import (
     has_word,
     is_familiar_setting,
@@ -33,7 +34,6 @@ from tb_multiformat.model.notice import Fix, Notice, set_in_settings
 from tb_multiformat.model.run import Hparam, Run, SourceInfo
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import flatten_record
-from tb_multiformat.tables.scores import looks_measured
 
 _OTHER_TOOLS = (SETTINGS_FILE, "pyproject.toml", "dvc.yaml", "package.json", "environment.yml")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")

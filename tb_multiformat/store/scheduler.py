@@ -68,8 +68,14 @@ class _Batch:
 class Scheduler:
     """The sources that need reading, from `add` until their answers are in."""
 
-    def __init__(self, on_answer: Callable[[], None], *, has_helpers: bool) -> None:
-        """`on_answer` is called from any thread when `advance` has something to collect."""
+    def __init__(
+        self, on_answer: Callable[[], None], on_read: Callable[[Source], None], *, has_helpers: bool
+    ) -> None:
+        """`on_answer` is called from any thread when `advance` has something to collect.
+
+        `on_read` is called once a source has taken its answer.
+        """
+        self._on_read = on_read
         self.finished = 0
         """How many sources have been read since there was last nothing to do."""
         self.unsettled: set[Source] = set()
@@ -207,7 +213,7 @@ class Scheduler:
         self._queued.remove(source)
         if request := source.begin(stamps):
             return source, (request, source.parsed)
-        self.finished += 1
+        self._note_read(source)
         self.unsettled.discard(source)
         return None
 
@@ -231,9 +237,13 @@ class Scheduler:
         elif not self._stop.is_set():
             future.result()
 
+    def _note_read(self, source: Source) -> None:
+        self.finished += 1
+        self._on_read(source)
+
     def _finish(self, source: Source, read: Read, answer: ParsedFile) -> None:
         source.finish(read[0], answer)
-        self.finished += 1
+        self._note_read(source)
         if source.state is State.SETTLED:
             self.unsettled.discard(source)
         else:

@@ -20,6 +20,7 @@ from tb_multiformat.scan.event_names import EventNames
 from tb_multiformat.scan.logdir import Logdir
 from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.scan.view import LogdirView
+from tb_multiformat.store.cohorts import Cohorts
 from tb_multiformat.store.masking import Exit
 from tb_multiformat.store.scheduler import Scheduler
 from tb_multiformat.store.snapshot import Snapshot
@@ -62,7 +63,10 @@ class Store:
         )
         self.wake = threading.Event()
         """Set when `advance` has answers to collect."""
-        self._scheduler = Scheduler(self.wake.set, has_helpers=options.has_helpers)
+        self._cohorts = Cohorts()
+        self._scheduler = Scheduler(
+            self.wake.set, self._cohorts.take, has_helpers=options.has_helpers
+        )
         self._lock = threading.Lock()
         self._closing = False
         self._has_news = False
@@ -156,6 +160,7 @@ class Store:
         self._scheduler.add([*sources, *self._awaiting_quiet()], may_rest=may_rest)
         if any(walked for walked, _ in scans):
             self._name_events()
+            self._cohorts.keep_only({s for logdir in self._logdirs for s in logdir.sources()})
             self._local_folders = None
             self._views = [logdir.view() for logdir in self._logdirs]
             self._has_news = True
@@ -168,6 +173,8 @@ class Store:
         self._has_news |= bool(scheduler.advance())
         if self._has_news and any(logdir.misjudged() for logdir in self._logdirs):
             self._scan((), may_rest=True)
+        if (self.has_loaded or not scheduler.unfinished) and (odd := [*self._cohorts.outliers()]):
+            scheduler.add(odd, may_rest=False)
         self.progress = scheduler.finished, scheduler.finished + scheduler.unfinished
         started = time.monotonic()
         if self._has_news and (started >= self._next_publication or not scheduler.unfinished):

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import pytest
 
-from tb_multiformat.console import format as console
-from tb_multiformat.console.format import Console
+from tb_multiformat.formats.console import format as console
+from tb_multiformat.formats.console.format import Console
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.reading import lines
 from tests.support.logs import TESTDATA, append, everything, points, read, store_of, write
@@ -89,7 +89,7 @@ def test_a_line_costs_in_line_with_its_length(piece):
         line = f"epoch 1 {'x' * attempt} " + piece * (length // len(piece))
         dialect = Console().sniff(b"", ReadOptions())[0]
         started = time.thread_time()
-        Console().decode_tables(f"{line}\n{line[8:]}\n".encode(), dialect)
+        Console().decode(f"{line}\n{line[8:]}\n".encode(), dialect, 1)
         return time.thread_time() - started
 
     short, long = (min(seconds(length, n) for n in (1, 2, 3)) for length in (1000, 16_000))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tb_multiformat.console.endings import final_error
+from tb_multiformat.formats.console.endings import final_error
 from tests.console.test_shapes import curve, printed, thrice
 from tests.support.logs import (
     command,
@@ -61,8 +61,8 @@ def test_each_launch_has_its_own_settings_and_status(logs):
 
 @pytest.mark.parametrize("opening", ["lr: 0.1\nbatch_size: 8\n", "Namespace(epoch=5, lr=0.1)\n"])
 def test_launches_without_a_counter_are_told_by_their_settings(logs, opening):
-    launch = opening + thrice("loss: {v}") * 2
-    assert sorted(printed(logs, launch * 2).runs) == ["job", "job/pass=1"]
+    first, second = (opening + thrice(line) * 2 for line in ("loss: {v}", "loss: {w}"))
+    assert sorted(printed(logs, first + second).runs) == ["job", "job/pass=1"]
 
 
 def test_a_resume_goes_on_in_the_same_run(logs):

@@ -105,7 +105,7 @@ def test_a_heading_keeps_validation_apart_from_training(logs):
 def test_a_summary_after_the_validation_is_not_validation(logs):
     text = thrice("Evaluating...\n  Loss: {w}\nEpoch {n} done, mean loss: {v}")
     found = points(printed(logs, "Epoch 0 begins\n" + text))["job"]
-    assert found == {"mean loss": curve(), "val/Loss": curve((0, 1, 2), add=1)}
+    assert found == {"mean loss": curve(), "eval/Loss": curve(add=1)}
 
 
 def test_batches_and_epochs_never_merge(logs):

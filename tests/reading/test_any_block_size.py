@@ -79,13 +79,13 @@ def logs(draw):
 def small(head_rows, block_bytes=1 << 20):
     """So that a log of a few lines takes the paths of a large one."""
     sizes = {
-        "tables.evidence.HEAD_ROWS": head_rows,
-        "tables.evidence.ROWS_AN_EVENT": 2,
+        "infer.evidence.HEAD_ROWS": head_rows,
+        "infer.evidence.ROWS_AN_EVENT": 2,
         "reading.lines.FOLLOWED_FROM_BYTES": 200,
         "reading.lines.FIRST_BLOCK_BYTES": block_bytes,
         "reading.lines.BLOCK_BYTES": block_bytes,
         "reading.lines.ROWS_A_BLOCK": 0,
-        "reading.table_reader.POINTS_HELD": block_bytes // 20,
+        "reading.sampled_table.POINTS_HELD": block_bytes // 20,
     }
     with contextlib.ExitStack() as stack:
         for name, size in sizes.items():

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from tb_multiformat.formats.lines import TwoSpeedFormat
-from tb_multiformat.reading import lines, table_reader
+from tb_multiformat.reading import lines, sampled_table
 from tests.support.logs import append, csv_text, points, read, said, store_of, write
 
 ROWS = 30_000
@@ -69,7 +69,7 @@ def test_an_append_costs_what_was_appended(logs, decoded, shape):
 @pytest.mark.parametrize("rewinds", [None, "sort"])
 def test_a_resume_costs_one_pass_in_bounded_memory(logs, decoded, monkeypatch, rewinds):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 100_000)
-    monkeypatch.setattr(table_reader, "POINTS_HELD", 20_000)
+    monkeypatch.setattr(sampled_table, "POINTS_HELD", 20_000)
     rows = 400_000
     log = (
         write(logs, {"log.csv": csv_text(dict.fromkeys(["step", *"abc"], range(rows)))}) / "log.csv"

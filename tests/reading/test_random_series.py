@@ -20,7 +20,12 @@ def logged(draw, finite=False):
     steps = sorted(draw(st.sets(st.integers(0, 10**9), min_size=2, max_size=12)))
     values = st.floats(allow_nan=not finite, allow_infinity=not finite)
     lists = st.lists(values, min_size=len(steps), max_size=len(steps))
-    return {"step": steps, "loss": draw(lists), "acc": draw(lists)}
+    # A last row of zeros may be space that an array's job has not written yet.
+    return {
+        "step": steps,
+        "loss": draw(lists.filter(lambda each: each[-1] != 0)),
+        "acc": draw(lists),
+    }
 
 
 def curves(columns, prefix=""):

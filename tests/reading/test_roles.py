@@ -16,9 +16,8 @@ def test_a_step_under_any_name_also_stays_a_tag(logs, name):
     assert not found.notices
 
 
-def test_an_episode_from_zero_keeps_its_tag(logs):
-    assert "episode" in points(read_one(logs, {"episode": [0, 1], "loss": LOSS[:2]}))["."]
-    assert "episode" not in points(read_one(logs, {"episode": [1, 2], "loss": LOSS[:2]}))["."]
+def test_an_episode_that_is_the_step_is_no_tag(logs):
+    assert list(points(read_one(logs, {"episode": [0, 1], "loss": LOSS[:2]}))["."]) == ["loss"]
 
 
 @pytest.mark.parametrize(

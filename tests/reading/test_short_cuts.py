@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tb_multiformat.formats.csv import header
+from tb_multiformat.infer import plans
 from tb_multiformat.model.notice import NotALogError, UnreadableError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading.plain_tables import PlainTable
 from tb_multiformat.reading.table_reader import read_table
-from tb_multiformat.tables import planning
 
 seeded = settings(max_examples=300, deadline=None, derandomize=True, database=None)
 NAMES = "loss acc lr batch_size hidden tick episode epoch batch time seed number value 7 nan"
@@ -27,10 +27,10 @@ def test_the_plan(names, rows):
     columns = {name: [row[place] for row in rows] for place, name in enumerate(names)}
     table = Table.of({**columns, "step": [*range(0, 5 * len(rows), 5)]})
     options = ReadOptions(conventional=True)
-    quick = planning.make_plan(table, options)
-    with mock.patch.object(planning, "evident_plan", return_value=None):
-        full = planning.make_plan(table, options)
-    assert (quick, quick.notices, quick.reasons) == (full, full.notices, full.reasons)
+    quick = plans.make_plan(table, options)
+    with mock.patch.object(plans, "evident_plan", return_value=None):
+        full = plans.make_plan(table, options)
+    assert (quick, quick.notices, quick.axis.name) == (full, full.notices, full.axis.name)
 
 
 OPTIONS = st.builds(

@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from tb_multiformat.formats.csv.rows import column_names, fits
+from tb_multiformat.infer.names import classify
+from tb_multiformat.model.column import Column
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,14 @@ class CsvDialect:
     @cached_property
     def column_names(self) -> list[str]:
         return column_names(self.header)
+
+    @cached_property
+    def spelled_columns(self) -> list[int]:
+        """Those whose cells name things, so that versions `1.1` and `1.10` stay apart."""
+        return [at for at, name in enumerate(self.header) if classify(name).has("spelled_column")]
+
+    def column(self, place: int, cells: Sequence[Any]) -> Column:
+        return Column.of(cells, self.decimal, keeps_spelling=place in self.spelled_columns)
 
     def fits(self, cells: Sequence[str]) -> bool:
         if self.has_sparse_end and len(cells) > len(self.header):

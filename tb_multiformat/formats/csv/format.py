@@ -135,20 +135,18 @@ class Delimited(TwoSpeedFormat[CsvDialect]):
             return None
         width = len(dialect.header)
         suits_grid = _FEWEST_GRID_ROWS <= lines <= _MOST_GRID_CELLS // width
-        if (suits_grid and dialect.decimal == ".") and (
+        if (suits_grid and dialect.decimal == "." and not dialect.spelled_columns) and (
             grid := number_grid.delimited_columns(block, dialect.delimiter.encode(), width)
         ):
             return _table(grid, dialect)
         arrow = pyarrow()
-        options = _arrow_options(
-            dialect.delimiter, dialect.decimal, width, tuple(dialect.text_columns)
-        )
+        as_text = (*dialect.text_columns, *dialect.spelled_columns)
+        options = _arrow_options(dialect.delimiter, dialect.decimal, width, as_text)
         try:
             parsed = arrow.csv.read_csv(arrow.BufferReader(block), *options)
         except arrow.ArrowInvalid:
             return None
-        from_cells = partial(Column.of, decimal=dialect.decimal)
-        columns = [to_column(chunked, from_cells) for chunked in parsed.columns]
+        columns = [to_column(c, partial(dialect.column, n)) for n, c in enumerate(parsed.columns)]
         return None if _has_odd_words(columns, dialect) else _table(columns, dialect)
 
     def decode_carefully(
@@ -313,7 +311,7 @@ def _problem(cells: list[str], dialect: CsvDialect) -> Notice | None:
 
 def _table_of_rows(rows: dict[int, list[str]], dialect: CsvDialect) -> Table:
     by_column = zip(*rows.values(), strict=True) if rows else [()] * len(dialect.header)
-    columns = [Column.of(cells, dialect.decimal) for cells in by_column]
+    columns = [dialect.column(place, cells) for place, cells in enumerate(by_column)]
     return _table(columns, dialect, np.array(list(rows), np.int64))
 
 

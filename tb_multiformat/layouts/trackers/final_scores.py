@@ -8,12 +8,12 @@ from typing import BinaryIO
 
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import Format, ReadContext
+from tb_multiformat.infer.cells import drop_columns
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table
-from tb_multiformat.tables.cleaning import drop_columns
 
 
 class FinalScores(Format):

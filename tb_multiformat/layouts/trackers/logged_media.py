@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tb_multiformat.infer.cells import LONGEST_VECTOR
+from tb_multiformat.infer.histogram_cells import HISTOGRAM_TYPE, histogram_of_object
 from tb_multiformat.model.histogram import Histogram
 from tb_multiformat.model.media import SUFFIXES, Item, Media, MediaKind
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import join, printable
 from tb_multiformat.model.table import flatten_record
-from tb_multiformat.tables.cleaning import LONGEST_VECTOR
-from tb_multiformat.tables.histogram_cells import HISTOGRAM_TYPE, histogram_of_object
 
 _FILE_KINDS: dict[str, MediaKind] = {
     "image-file": "images",

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.formats.resumable import Curves
+from tb_multiformat.infer import cells
 from tb_multiformat.layouts.trackers.logged_media import LoggedMedia
 from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import printable
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table, flatten_record
-from tb_multiformat.tables import cleaning
 
 
 def scores(record: Mapping[str, Any], step: int, time: float) -> dict[str, Series]:
@@ -42,7 +42,7 @@ class History:
     ) -> Table:
         """Takes rows of step, time and record. Gives the records as they were understood."""
         records = [self.media.take(run, *row, self.notices) for row in rows]
-        table, found = cleaning.read_text_cells(Table.of_records(records))
+        table, found = cells.read_text_cells(Table.of_records(records))
         # The settings that these remedies name apply to tables, and not to a tracker's records.
         self.notices = tally(
             [*self.notices, *(replace(each, remedy="", fixes=()) for each in found)]

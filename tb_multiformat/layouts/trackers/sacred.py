@@ -11,6 +11,8 @@ import numpy as np
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import Format, ReadContext
 from tb_multiformat.formats.resumable import WRONG_SHAPE
+from tb_multiformat.infer.cells import LONGEST_VECTOR
+from tb_multiformat.infer.clocks import utc_seconds
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.trackers.records import scores
@@ -21,8 +23,6 @@ from tb_multiformat.model.media import ERROR_TAG, Media, verbatim
 from tb_multiformat.model.notice import Notice, UnreadableError, notice_of
 from tb_multiformat.model.run import Hparam, Run, Status, printable, status_named
 from tb_multiformat.model.series import Series
-from tb_multiformat.tables.cleaning import LONGEST_VECTOR
-from tb_multiformat.tables.times import utc_seconds
 
 _OWN_FILES = frozenset({"run.json", "config.json", "info.json", "metrics.json", "cout.txt"})
 _SILENCE_OF_A_KILLED_RUN = 3600.0

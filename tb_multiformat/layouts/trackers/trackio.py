@@ -10,13 +10,13 @@ from typing import Any, BinaryIO
 
 from tb_multiformat.formats.base import ReadContext
 from tb_multiformat.formats.resumable import Curves, LinesSoFar, ResumableFormat
+from tb_multiformat.infer.clocks import utc_seconds
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.trackers.records import History
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Hparam, Run, join
-from tb_multiformat.tables.times import utc_seconds
 
 _INBOX = "inbox"
 _WRITER = re.compile(r"[0-9a-f]{16}")

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from tb_multiformat.console.endings import final_error
-from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.disk import Disk, Stamp
+from tb_multiformat.formats.console.endings import final_error
+from tb_multiformat.formats.console.terminal import visible
 from tb_multiformat.model import limits
 from tb_multiformat.model.histogram import Histogram
 from tb_multiformat.model.masking import Masker, known_in_text

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tb_multiformat.infer.histogram_cells import histogram_of_word
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.media import ArrayRow, Item, Media
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading.tracks import Track
-from tb_multiformat.tables.histogram_cells import histogram_of_word
 
 _MARK = "\0"
 """Ends the name of a column of stand-ins. No real one has it."""

@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from tb_multiformat.console.terminal import visible
 from tb_multiformat.files.streams import PlainText
+from tb_multiformat.formats.console.terminal import visible
 from tb_multiformat.model.masking import Masker, known_in_text
 from tb_multiformat.model.notice import UnreadableError
 from tb_multiformat.model.run import ancestors

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from tb_multiformat.formats.resumable import Curves, series_of
+from tb_multiformat.infer.clocks import utc_seconds
 from tb_multiformat.layouts.trackers.databases.tracker import Query, Row, Tracker, pairs_by_run
 from tb_multiformat.layouts.trackers.optuna.trial import (
     INTERMEDIATE,
@@ -17,7 +18,6 @@ from tb_multiformat.layouts.trackers.optuna.trial import (
     local_seconds,
 )
 from tb_multiformat.model.run import Hparam, Run
-from tb_multiformat.tables.times import utc_seconds
 
 _NUMBER = "CASE {0}_type WHEN 'INF_POS' THEN 9e999 WHEN 'INF_NEG' THEN -9e999 ELSE {0} END"
 _VALUES = f"SELECT trial_id, objective, {_NUMBER.format('value')} FROM trial_values"  # noqa: S608

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tb_multiformat.infer.clocks import ISO, parse_date
 from tb_multiformat.layouts.trackers.records import scores
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.run import Hparam, Run, status_named
 from tb_multiformat.model.series import Series
-from tb_multiformat.tables.times import ISO, parse_date
 
 INTERMEDIATE = "intermediate_value"
 METRIC_NAMES = "study:metric_names"

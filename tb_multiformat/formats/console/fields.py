@@ -1,0 +1,272 @@
+"""Names each number of a line's template from the words beside it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tb_multiformat.formats.console import endings, prefixes, settings, tokens
+from tb_multiformat.formats.console.templates import DIGITS, GROUPING_COMMA, Places, Span
+from tb_multiformat.formats.console.tokens import Number
+from tb_multiformat.infer.cells import LONGEST_VECTOR
+from tb_multiformat.infer.names import classify, listed, split_among
+from tb_multiformat.model.printout import BRACKET, TOTAL, Field, Kind
+
+_RULE = re.compile(r"[\s|]*[-=_*#~+─━═{}][-=_*#~+─━═{}|┼╪:,\s]*")
+_BRACKETED_WORD = re.compile(r"[\W_]{0,200}?\[([^\W\d][\w.=+/-]{0,60})\]")
+_BOXED_PAIR = re.compile(r"[|│]\s*([^\W\d][\w/ .@()%-]{0,60})[|│]\s*[^\s|│][^|│]{0,60}[|│]$")
+_NAMED_WORD = re.compile(
+    r"""(\w{1,40})['"]?\s?[:=] ?['"]?([^\W\d][\w.+-]{0,60})(?![\w(]|\s?[:=])"""
+)
+_LIST_OPENING = re.compile(r"\[ {0,4}(?:[\w.]+\()?$")
+_NEXT_ITEM = re.compile(r"[^\[\]]{0,40}[, ] ?[\w.(]{0,12}-?[0-9]")
+_MOST_FREE_WORDS = 5
+_MOST_WORDS_OF_A_RECORD = 16
+_LONGEST_NAME = 80
+_THOUSANDS = {"k": 1e3, "K": 1e3}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read the lines of one template."""
+
+    kind: Kind
+    sources: tuple[tuple[str, Span | float | str, float], ...] = ()
+    """For each column, where its number lies or what it holds, and a factor."""
+    clock: prefixes.Clock | None = None
+    spelled: tuple[int, ...] = ()
+    """The runs of digits that belong to names, as in `top5`, so that their spelling matters."""
+
+
+@lru_cache(maxsize=8192)
+def learn(template: str, labels: tuple[str, ...] = ()) -> Reading | None:
+    """None for a line of no interest. `labels` are further names whose words are wanted."""
+    if endings.is_fatal(template):
+        return Reading(Kind(mark="fatal"))
+    bare = prefixes.blanked(template)
+    if _RULE.fullmatch(bare):
+        return Reading(Kind(mark="rule"))
+    setting = settings.first_name(prefixes.message_of(template))
+    if setting == settings.ARGUMENTS:  # Its `epoch=50` and `loss=1.0` are no record.
+        return Reading(Kind(setting=setting))
+    reading = _Line(template, bare, labels).reading(setting)
+    kind = reading.kind
+    return reading if kind.fields or kind.setting or kind.split else None
+
+
+class _Line:
+    """Gives the numbers of one template their names, from left to right."""
+
+    def __init__(self, template: str, bare: str, labels: tuple[str, ...]) -> None:
+        self._template, self._places = template, Places(template)
+        self._line = tokens.without_bars(bare)
+        self._is_bar = self._line != bare
+        self._fields: list[Field] = []
+        self._sources: list[tuple[str, Span | float | str, float]] = []
+        self._spelled: set[int] = set()
+        self._context: list[str] = []
+        self._subject = self._base = ""
+        """The name that awaits its number in `Loss at step 3: 0.5`, and the latest name."""
+        self._free_words = self._items = 0
+        self._bar: str | None = "" if self._is_bar else None
+        if process := prefixes.process_in(template, bare):
+            self._add(process[0], self._places.source(*process[1]))
+        self._take_words_that_label(labels)
+        if boxed := _BOXED_PAIR.search(self._line[-160:].rstrip()):
+            at = self._line.rindex(boxed[0]) + boxed.end(1) - boxed.start()
+            self._line = f"{self._line[:at]}:{self._line[at + 1 :]}"
+
+    def reading(self, setting: str) -> Reading:
+        scanner = tokens.Scanner(self._line)
+        numbers, labels = scanner.numbers, len(self._fields)
+        for place, number in enumerate(numbers):
+            self._take(number, numbers[place - 1] if place else None, numbers[place + 1 :][:1])
+        rest = [
+            word
+            for word in scanner.rest
+            if not (numbers and word in numbers[-1].after and self._base)
+        ]
+        free_words = self._free_words + len(rest)
+        is_mixed = (
+            len({classify(word).split == "train" for word in scanner.rest if classify(word).split})
+            > 1
+        )
+        split = "" if is_mixed or free_words > _MOST_FREE_WORDS else split_among(scanner.rest)
+        if free_words > _MOST_WORDS_OF_A_RECORD:
+            return Reading(Kind(setting=setting))
+        has_numbers = len(self._fields) > labels
+        if not (has_numbers or split or setting or any(f.name != BRACKET for f in self._fields)):
+            return Reading(Kind())
+        is_prose, has_tail = free_words > _MOST_FREE_WORDS, has_numbers and bool(rest)
+        kind = Kind(tuple(self._fields), split, setting, self._bar, is_prose, has_tail)
+        clock = prefixes.clock_of(self._template, self._places) if has_numbers else None
+        return Reading(kind, tuple(self._sources), clock, tuple(sorted(self._spelled)))
+
+    def _take_words_that_label(self, labels: tuple[str, ...]) -> None:
+        """Such as `[baseline]` and `model: vit`. They become fields, and leave the line."""
+        spans = []
+        if found := _BRACKETED_WORD.match(self._line):
+            meaning = classify(DIGITS.split(found[1])[0])
+            if not (
+                meaning.unit or meaning.split or meaning.is_score or meaning.has("job", "process")
+            ):
+                spans.append((BRACKET, found.span(1), found.span()))
+        for found in _NAMED_WORD.finditer(self._line):
+            is_wanted = found[1] in labels or classify(found[1]).has("model_column", "run_column")
+            if is_wanted and found[2].lower() not in ("nan", "inf"):
+                spans.append((found[1], found.span(2), found.span()))
+        for name, word, (start, end) in spans:
+            self._add(name, self._spell(*word))
+            self._line = self._line[:start] + "|" * (end - start) + self._line[end:]
+
+    def _spell(self, start: int, end: int) -> str:
+        self._spelled.update(self._places.runs(start, end))
+        return self._template[start:end].replace(GROUPING_COMMA, "")
+
+    def _add(
+        self, name: str, source: Span | float | str, factor: float = 1, *, is_assigned: bool = False
+    ) -> None:
+        self._sources.append((str(len(self._fields)), source, factor))
+        context = tuple(DIGITS.sub("", word) for word in self._context[-_MOST_FREE_WORDS:])
+        self._fields.append(Field(name, context, is_assigned))
+        self._context = []
+
+    def _free(self, words: Sequence[str]) -> None:
+        self._free_words += len(words)
+        self._context += [word for word in words if word.lower() not in listed("link")]
+
+    def _take(self, number: Number, previous: Number | None, following: list[Number]) -> None:
+        own = previous.after if previous and self._base == _trimmed(previous.after) else []
+        self._free(number.earlier[len(own) :])
+        text = self._line[number.start : number.end]
+        is_whole = text.replace(GROUPING_COMMA, "").isdigit()
+        between = self._line[number.end : following[0].start] if following else ""
+        is_bare_next = bool(following and not following[0].name)
+        counts = (
+            classify(" ".join(number.name[-2:])).unit or classify("".join(number.name[-1:])).unit
+        )
+        if is_bare_next and number.total and not counts and _is_ratio(following[0]):
+            following[0].name, following[0].is_assigned = number.name, True  # `95/100 (95%)`
+            following[0].is_bracketed = False
+        elif (
+            is_bare_next
+            and is_whole
+            and number.name
+            and between.strip() in ("=", ":")
+            and not (
+                counts or classify(number.name[-1]).has("job", "process") or number.is_assigned
+            )
+        ):  # `Head 0 = 0.5`
+            following[0].name = [*number.name, self._spell(number.start, number.end)]
+        else:
+            name = self._name(
+                number, previous, is_counter=bool(counts) and is_whole, is_whole=is_whole
+            )
+            self._add_number(name, number, is_whole=is_whole)
+
+    def _name(
+        self, number: Number, previous: Number | None, *, is_counter: bool, is_whole: bool
+    ) -> str:
+        base, self._base = self._base, ""
+        phrase, items, self._items = _trimmed(number.name), self._items, 0
+        if is_counter:
+            return self._name_of_counter(number.name)
+        if phrase:
+            is_linked = number.name[-1] in listed("link") and number.name[-1] != "is"
+            is_call = self._line[: number.start].endswith(number.name[-1] + "(")
+            is_terse = len(phrase.split()) <= 2 and not (is_linked or is_call)
+            is_stated = classify(phrase).is_score and not (is_linked and is_whole)
+            if not (number.is_assigned or is_terse or is_stated):
+                self._free(number.name)
+                return ""
+            self._spell_digits(number)
+            self._base = phrase
+        elif self._subject and (number.is_assigned or number.name):
+            self._base, self._subject = self._subject, ""
+            self._context = []
+        elif number.name:  # `improved from 0.5 to 0.4`
+            self._free(number.name)
+            return ""
+        elif base and previous:
+            self._base, self._items = base, items
+            if name := self._name_after_number(number, previous):
+                return name
+            self._base = ""
+        if not self._base and len((after := _trimmed(number.after)).split()) in (1, 2):
+            self._base = after
+        is_first_item = _LIST_OPENING.search(self._line, max(number.start - 16, 0), number.start)
+        if self._base and is_first_item and _NEXT_ITEM.match(self._line, number.end):
+            self._items = 1
+            return f"{self._base}/0"
+        return self._base
+
+    def _name_of_counter(self, words: list[str]) -> str:
+        """`Average loss at step` is the counter `step`, and the subject of the number to come."""
+        links = [at for at, word in enumerate(words) if word.lower() in listed("link")]
+        start = links[-1] + 1 if links else 0
+        if classify(" ".join(words[start:])).is_score:
+            start = len(words) - 1
+        if classify(subject := _trimmed(words[:start])).is_score:
+            self._subject = subject
+        else:
+            self._free(words[:start])
+        return " ".join(words[start:])
+
+    def _name_after_number(self, number: Number, previous: Number) -> str:
+        """For a number that goes with the one before it: in a list, or in brackets."""
+        if number.qualifier:
+            return self._base
+        between = self._line[previous.end : number.start]
+        if self._items and "]" not in between and self._items < LONGEST_VECTOR:
+            self._items += 1
+            return f"{self._base}/{self._items - 1}"
+        is_mean = between.strip(" %s") == "(" and not number.total and number.unit != "%"
+        return (
+            f"{self._base} (avg)"
+            if is_mean and "." in self._line[number.start : number.end]
+            else ""
+        )
+
+    def _spell_digits(self, number: Number) -> None:
+        for word in number.name:
+            if DIGITS.search(word) and (at := self._line.rfind(word, 0, number.start)) >= 0:
+                self._spell(at, at + len(word))
+
+    def _add_number(self, name: str, number: Number, *, is_whole: bool) -> None:
+        factor = _THOUSANDS.get(number.unit) or (number.unit == "M" and classify(name).unit and 1e6)
+        for remark in (number.qualifier, "" if factor or number.unit == "%" else number.unit):
+            name = (
+                f"{name} ({remark})".lstrip()
+                if remark and (name or remark != number.qualifier)
+                else name
+            )
+        if len(name) > _LONGEST_NAME:
+            return
+        place, source = len(self._fields), self._places.source(number.start, number.end)
+        self._add(name, source, factor or 1, is_assigned=number.is_assigned)
+        if not number.total:
+            return
+        total = self._places.source(*number.total)
+        if not is_whole:
+            self._add(f"{name} (2)", total, is_assigned=number.is_assigned)
+            return
+        self._sources.append((f"{place}{TOTAL}", total, 1))
+        if self._is_bar and not classify(name).counts_epochs:
+            self._bar = self._spell(*number.total)
+
+
+def _trimmed(words: Sequence[str]) -> str:
+    """A phrase less the words at its ends that only link it, or `""` if it tells of a change."""
+    words, links = list(words), listed("link")
+    while words and words[-1].lower() in links and (len(words) > 1 or words[0].islower()):
+        if words.pop().lower() in ("from", "to", "by"):
+            return ""
+    while len(words) > 1 and words[0].lower() in links:
+        words.pop(0)
+    return " ".join(words)
+
+
+def _is_ratio(number: Number) -> bool:
+    return number.is_assigned or (number.unit == "%" and number.is_bracketed)

@@ -1,0 +1,152 @@
+"""Cuts a line into its numbers, each with the words that stand beside it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from tb_multiformat.infer.names import classify, listed
+
+_LETTER = r"(?:[^\W\d]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])"
+_UNSIGNED = r"(?:[0-9]+(?:\x01[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+NUMBER = rf"-?(?:{_UNSIGNED}|(?i:nan|inf(?:inity)?)\b)"
+_WHOLE = r"(?![0-9]|\.[0-9])"
+_WORD_PARTS = (
+    _LETTER,
+    rf"(?<=[A-Za-z_])[0-9]+{_WHOLE}",  # top5
+    r"@(?:[0-9]?\.[0-9]+(?::[0-9]?\.[0-9]+(?=[ :=]))?|[0-9]+)",  # mAP@0.5:0.95, R@1
+    rf"[./\\'@-](?={_LETTER})",  # train/loss
+    rf"(?:-|(?<=_))[0-9]+(?:\.[0-9]+)?{_WHOLE}",  # Top-1, iou_0.5
+)
+_WORD = rf"{_LETTER}(?:{'|'.join(_WORD_PARTS)})*(?: ?\([^()=:]{{1,16}}\)(?= ?[:=]))?"
+_NO_NUMBERS = (
+    r"[0-9]+(?::[0-9]+){2}(?:\.[0-9]+)?",  # 1:02:03
+    r"[0-9]+:[0-9]+(?=[<\], ]|$)(?<![0-9]{3})",  # 02:03
+    r"[0-9]+(?:\.[0-9]+){2,}|[0-9]+(?:-[0-9]+){2,}",  # Versions and dates.
+    r"[0-9]+[hm] ?[0-9]+(?:\.[0-9]+)?[ms]\b",  # 1m 5s
+    r"[\w./\\-]{0,200}[\w]\.(?:pt|pth|ckpt|h5|pkl|bin|png|jpg|json|csv|txt|npy|tar|safetensors)\b",
+)
+_UNIT = (
+    r" ?[%轮步]|[A-Za-zµ]{1,8}(?:/[A-Za-z]{1,9})?\b"
+    r"| [A-Za-z秒]{1,9}(?:/[A-Za-z]{1,9})?\b(?! *[-:=0-9\[]| [A-Za-z])"
+)
+_TOKEN = re.compile(
+    r"(?P<wrapper>\b(?:tf\.)?(?:[Tt]ensor|[Aa]rray|np\.float[0-9]+|np\.int[0-9]+)\()"
+    r"|(?P<skip>(?:, )?\b(?:device|dtype|grad_fn|shape|requires_grad)="
+    r"(?:\([^()]{0,30}\)|[^,() ]{1,40}))"
+    rf"|(?P<other>{'|'.join(_NO_NUMBERS)})"
+    rf"|(?P<number>(?:(?<![0-9])-)?(?:{_UNSIGNED}|(?i:nan|inf(?:inity)?)\b))"
+    rf"(?:(?: {{0,9}}/ {{0,9}}| (?i:of) )(?P<total>{_UNSIGNED}))?(?P<unit>{_UNIT})?"
+    rf"|(?P<word>{_WORD})"
+    r"|(?P<assign>[:=\uff1a](?![=>])|['\"], (?=[-0-9\[]|array\()"
+    r"| \.{3,}(?= )|\s?(?:->|→)(?= ?[0-9]))"
+    r"|(?P<open>[\[(])|(?P<gap> {2,}|\t)|(?P<quiet>[ '\"#$+]|\.(?=:))|(?P<mark>==|.)"
+)
+_NUMBERED_WORD = re.compile(rf"({_LETTER}+?)[_-]?[0-9]+(?=[\s:,/\]\[|)]|$)")
+_QUALIFIER = re.compile(r" ?\((\w{1,12})\)(?! ?[:=])")
+_BAR = re.compile(
+    r"(?<![0-9])[0-9]{1,9}%\|[^|A-Za-z]{0,400}\||\[[=>.\- ]{3,400}\]|[━█╸]+"
+    r"|\[[0-9:]{1,20}<[0-9:?]{1,20}, {1,9}[0-9.?]{1,12} ?[\w/]{1,24}"
+)
+_MOST_WORDS = 5
+
+
+@dataclass
+class Number:
+    """A number in a line, and what surrounds it."""
+
+    start: int
+    end: int
+    name: list[str]
+    """The words just before it."""
+    earlier: list[str]
+    """The words between the number before it and its name."""
+    is_assigned: bool
+    """A `:` or a `=` comes before it."""
+    is_bracketed: bool
+    total: tuple[int, int] | None
+    """Where the 50 of `3/50` lies."""
+    unit: str
+    qualifier: str = ""
+    """The split in `0.5 (val)`."""
+    after: list[str] = field(default_factory=list)
+    """The words just after it, where they name no other number."""
+
+
+def without_bars(line: str) -> str:
+    """The line with a progress bar's drawing and times blanked."""
+    return _BAR.sub(lambda found: "|" * len(found[0]), line)
+
+
+class Scanner:
+    """Goes through a line once. Then `numbers` are its numbers, and `rest` its last words."""
+
+    def __init__(self, line: str) -> None:
+        self.numbers: list[Number] = []
+        self.rest: list[str] = []
+        self._phrase: list[str] = []
+        self._is_closed = self._is_assigned = self._is_bracketed = self._follows_number = False
+        at = 0
+        while token := _TOKEN.match(line, at):
+            at = self._take(token)
+        self._drop_phrase()
+
+    def _take(self, token: re.Match[str]) -> int:
+        kind = "number" if token["number"] else token.lastgroup
+        if kind == "number":
+            return self._take_number(token)
+        if kind == "word":
+            return self._take_word(token)
+        if kind in ("assign", "open", "wrapper", "gap"):
+            self._is_closed = bool(self._phrase)
+            self._is_assigned |= kind == "assign"
+            self._is_bracketed |= kind == "open"
+            self._follows_number &= kind != "assign"
+        elif kind in ("mark", "other"):
+            if kind == "other":  # The words named a duration, a date, a version or a file.
+                self._phrase = []
+            self._drop_phrase()
+            self._is_assigned = self._is_bracketed = self._follows_number = False
+        return token.end()
+
+    def _take_word(self, token: re.Match[str]) -> int:
+        """The digits of `Epoch12` and `rank0` are a number. Those of `top5` belong to the name."""
+        if self._is_closed:
+            self._drop_phrase()
+        self._is_assigned = self._is_bracketed = False
+        numbered = _NUMBERED_WORD.match(token.string, token.start())
+        if numbered and ((meaning := classify(numbered[1])).unit or meaning.has("job", "process")):
+            self._phrase.append(numbered[1])
+            return numbered.end(1) + (token.string[numbered.end(1)] in "_-")
+        self._phrase.append(token[0])
+        return token.end()
+
+    def _drop_phrase(self) -> None:
+        if self._phrase and self._follows_number:
+            self.numbers[-1].after = self._phrase
+            self._follows_number = False
+        self.rest += self._phrase
+        self._phrase, self._is_closed = [], False
+
+    def _take_number(self, token: re.Match[str]) -> int:
+        unit, end = (token["unit"] or "").strip(), token.end()
+        if unit in ("轮", "步"):  # Chinese puts the counter's name last.
+            self._phrase, unit = [unit], ""
+        known = unit.lower() in listed("time_unit") or unit.lower() in listed("size_unit")
+        if not (known or unit in ("", "%") or "/" in unit):
+            unit, end = "", token.start("unit")
+        number = Number(
+            *token.span("number"),
+            name=self._phrase[-_MOST_WORDS:],
+            earlier=self.rest + self._phrase[:-_MOST_WORDS],
+            is_assigned=self._is_assigned,
+            is_bracketed=self._is_bracketed,
+            total=token.span("total") if token["total"] else None,
+            unit=unit,
+        )
+        if (qualifier := _QUALIFIER.match(token.string, end)) and classify(qualifier[1]).is_split:
+            number.qualifier, end = qualifier[1], qualifier.end()
+        self.numbers.append(number)
+        self.rest, self._phrase, self._follows_number = [], [], True
+        self._is_closed = self._is_assigned = self._is_bracketed = False
+        return end
