@@ -39,7 +39,9 @@ def _tree(stored: Hdf5Tree) -> Tree:
         return bool(frames) and not frames.isdisjoint(ancestors(path))
 
     leaves: dict[str, Array | Frame] = {
-        group: frame_of(stored, group) for group in sorted(frames) if not is_in_frame(group)
+        group: frame
+        for group in sorted(frames)
+        if not is_in_frame(group) and (frame := frame_of(stored, group))
     }
     for name, dataset in stored.datasets.items():
         is_pytables_index = "/_i_" in f"/{name}"

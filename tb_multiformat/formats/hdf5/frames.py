@@ -1,16 +1,15 @@
-"""pandas' `fixed` and `table` HDF5 formats, read without pandas and without unpickling."""
+"""pandas' `fixed` and `table` HDF5 formats, read without pandas and without running a pickle."""
 
 from __future__ import annotations
 
-import pickletools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_multiformat.formats.pickle.values import Unpickler
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.local_time import from_local
 from tb_multiformat.model.notice import Notice, UnreadableError
@@ -22,21 +21,30 @@ if TYPE_CHECKING:
     from tb_multiformat.formats.hdf5.tree import Hdf5Tree
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
+_NONE = "N."
+"""None, pickled."""
 
 
-def frame_of(tree: Hdf5Tree, group: str) -> Frame:
-    kind = _text(tree.attributes[group]["pandas_type"])
+def frame_of(tree: Hdf5Tree, group: str) -> Frame | None:
+    """None for a frame that has no cells."""
+    about = tree.attributes[group]
+    kind = _text(about["pandas_type"])
     if kind.endswith("_table"):
-        stored, index = "table", _index_name(tree, group)
-    elif kind in ("frame", "series"):
-        axis = "axis1" if "nblocks" in tree.attributes[group] else "index"
-        stored = f"{axis}_label0" if f"{axis}_nlevels" in tree.attributes[group] else axis
-        index = next(_index(tree, group, axis, 1))[0]
-    else:
+        rows, index = tree.datasets[join(group, "table")].shape[0], _index_name(tree, group)
+        return Frame(lambda rows: _table(dict(_table_columns(tree, group, rows))), rows, index)
+    if kind not in ("frame", "series"):
         raise UnreadableError(f"holds a pandas {kind!r}, which is not a frame or a series")
-    read_columns = _table_columns if stored == "table" else _fixed_columns
-    rows = tree.datasets[join(group, stored)].shape[0]
-    return Frame(lambda rows: _table(dict(read_columns(tree, group, rows))), rows, index)
+    axis = "axis1" if "nblocks" in about else "index"
+    has_levels = f"{axis}_nlevels" in about
+    labels = tree.datasets[join(group, f"{axis}_label0" if has_levels else axis)]
+    # HDF5 is given one dummy cell for an empty array, whose true shape is an attribute.
+    if about.get("nblocks") == 0 or "shape" in labels.attributes():
+        return None
+    return Frame(
+        lambda rows: _table(dict(_fixed_columns(tree, group, rows))),
+        labels.shape[0],
+        None if has_levels else next(_index(tree, group, axis, 1))[0],
+    )
 
 
 def _table(cells: Mapping[str, Column | None]) -> Table:
@@ -52,10 +60,15 @@ def _text(value: Any) -> str:
     return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
-def _pickled_names(value: Any) -> list[str]:
-    """The strings and integers that a pickle spells out. Its opcodes are listed, not run."""
-    literals = ("UNICODE", "STRING", "INT", "BINUNICODE", "SHORT_BINUNICODE")
-    return [str(arg) for op, arg, _ in pickletools.genops(bytes(value)) if op.name in literals]
+def _name(label: Any) -> str:
+    """The parts of a MultiIndex's label join with a slash, as nested keys do."""
+    if isinstance(label, list | tuple):
+        return "/".join(filter(None, map(_name, label)))
+    return f"{label:g}" if isinstance(label, float) else _text(label)
+
+
+def _unpickled(attribute: Any) -> Any:
+    return Unpickler().load(bytes(attribute))
 
 
 def _column(cells: NDArray[Any], kind: str, *, has_zone: bool = False) -> Column:
@@ -72,17 +85,31 @@ def _column(cells: NDArray[Any], kind: str, *, has_zone: bool = False) -> Column
     return column.keep(~np.isnan(column.values) | is_text)  # NaN is pandas' empty cell.
 
 
-def _index(tree: Hdf5Tree, group: str, axis: str, rows: int | None) -> Iterator[Any]:
-    levels = int(tree.attributes[group].get(f"{axis}_nlevels", 0))
-    for stored in [f"{axis}_level{level}" for level in range(levels)] or [axis]:
-        dataset = tree.datasets[join(group, stored)]
+def _levels(
+    tree: Hdf5Tree, group: str, axis: str, rows: int | None
+) -> Iterator[tuple[dict[str, Any], NDArray[Any], NDArray[np.bool_]]]:
+    """For each level of an index: its attributes, its cells, and which of them are filled."""
+    count = int(tree.attributes[group].get(f"{axis}_nlevels", 0))
+    if not count:
+        dataset = tree.datasets[join(group, axis)]
+        yield dataset.attributes(), (cells := dataset.read(rows)), np.ones(len(cells), bool)
+    for level in range(count):
+        dataset = tree.datasets[join(group, f"{axis}_level{level}")]
+        codes = tree.datasets[join(group, f"{axis}_label{level}")].read(rows).astype(np.int64)
         about = dataset.attributes()
-        cells = dataset.read(None if levels else rows)
-        if levels:
-            codes = tree.datasets[join(group, stored.replace("_level", "_label"))]
-            cells = cells[codes.read(rows).astype(np.int64)]
-        name, kind = _text(about.get("name", "N.")), _text(about.get("kind", ""))
-        yield INDEX if name == "N." else name, _column(cells, kind, has_zone="tz" in about)
+        if _text(about.get("name", _NONE)) == _NONE:
+            about["name"] = f"level_{level}"  # As pandas calls it in a table.
+        yield about, dataset.read()[codes], codes >= 0
+
+
+def _index(tree: Hdf5Tree, group: str, axis: str, rows: int | None) -> Iterator[tuple[str, Column]]:
+    for about, cells, is_filled in _levels(tree, group, axis, rows):
+        name, kind = _text(about.get("name", _NONE)), _text(about.get("kind", ""))
+        column = _column(cells, kind, has_zone="tz" in about)
+        yield (
+            INDEX if name == _NONE else name,
+            column if is_filled.all() else column.keep(is_filled),
+        )
 
 
 def _fixed_columns(
@@ -91,14 +118,16 @@ def _fixed_columns(
     about = tree.attributes[group]
     if "nblocks" not in about:
         yield from _index(tree, group, "index", rows)
-        name = _text(about.get("name", "N."))
+        name = _text(about.get("name", _NONE))
         cells = tree.datasets[join(group, "values")].read(rows)
-        yield "value" if name == "N." else name, _column(cells, "")
+        yield "value" if name == _NONE else name, _column(cells, "")
         return
     yield from _index(tree, group, "axis1", rows)
     for block in range(int(about["nblocks"])):
-        items = tree.datasets[join(group, f"block{block}_items")].read().tolist()
-        names = [f"{item:g}" if isinstance(item, float) else _text(item) for item in items]
+        levels = [
+            cells.tolist() for _, cells, _ in _levels(tree, group, f"block{block}_items", None)
+        ]
+        names = [*map(_name, zip(*levels, strict=True))]
         values = tree.datasets[join(group, f"block{block}_values")]
         described = values.attributes()
         if "PSEUDOATOM" in described:
@@ -113,23 +142,27 @@ def _fixed_columns(
 def _table_columns(tree: Hdf5Tree, group: str, rows: int | None) -> Iterator[tuple[str, Column]]:
     dataset = tree.datasets[join(group, "table")]
     about, records = dataset.attributes(), dataset.read(rows)
-    column_of = partial(_column, has_zone="tz" in _info(tree, group))
+    info = _info(tree, group)
     for stored in dataset.fields:
+        has_zone = "tz" in info.get(stored, ())
         if stored == "index":
-            yield _index_name(tree, group), column_of(records[stored], _text(about["index_kind"]))
+            kind = _text(about["index_kind"])
+            yield _index_name(tree, group), _column(records[stored], kind, has_zone=has_zone)
             continue
-        names = _pickled_names(about[f"{stored}_kind"])
+        names = [*map(_name, _unpickled(about[f"{stored}_kind"]))]
         kind = _text(about.get(f"{stored}_dtype", ""))
         cells = records[stored].reshape(len(records), len(names))
         if categories := tree.datasets.get(join(group, "meta", stored, "meta/table")):
             cells = np.array([*categories.read()["values"].tolist(), None], object)[cells]
-        yield from ((n, column_of(column, kind)) for n, column in zip(names, cells.T, strict=True))
+        for name, column in zip(names, cells.T, strict=True):
+            yield name, _column(column, kind, has_zone=has_zone)
 
 
-def _info(tree: Hdf5Tree, group: str) -> list[str]:
-    return _pickled_names(tree.attributes[group].get("info", b"N."))
+def _info(tree: Hdf5Tree, group: str) -> dict[str, Any]:
+    """By field of a table, what pandas noted about it."""
+    return _unpickled(tree.attributes[group].get("info", _NONE.encode())) or {}
 
 
 def _index_name(tree: Hdf5Tree, group: str) -> str:
-    words = _info(tree, group)
-    return words[words.index("index_name") + 1] if "index_name" in words[:-1] else INDEX
+    name = _info(tree, group).get("index", {}).get("index_name")
+    return INDEX if name is None else _name(name)

@@ -5,6 +5,7 @@ Only hard links are followed, and only data stored in the file is read.
 
 from __future__ import annotations
 
+import importlib
 import io
 import math
 from collections.abc import Iterator, Sequence
@@ -14,24 +15,25 @@ from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
-from h5py import h5a, h5d, h5g, h5l, h5o, h5s, h5t
+from h5py import h5a, h5d, h5g, h5l, h5o, h5s, h5t, h5z
 from numpy.typing import NDArray
 
 from tb_multiformat.formats.hdf5 import heaps as hdf5_heaps
 from tb_multiformat.model import limits
-from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.tree import PIECE_VALUES, Array
 
 _IN_MEMORY_BYTES = 1 << 20
 _LONGEST_ATTRIBUTE = 1024
+_FIRST_PLUGIN_FILTER = 256
 _NUMBER_TYPES = (h5t.TypeFloatID, h5t.TypeIntegerID)
 
 
 class Dataset(Array):
     """A dataset of a file that is still open."""
 
-    def __init__(self, handle: Any, budget: _Budget) -> None:
-        self._handle = handle
+    def __init__(self, handle: Any, storage: Any, budget: _Budget) -> None:
+        self._handle, self._storage = handle, storage
         self._budget = budget
         self.shape = handle.shape or ()
         self.is_numeric = isinstance(handle.get_type(), _NUMBER_TYPES)
@@ -49,7 +51,7 @@ class Dataset(Array):
         """A fill value other than 0 is a mark, and so is an end that has no storage yet."""
         if not self.is_numeric or len(self.shape) != 1:
             return None
-        storage, fill = self._handle.get_create_plist(), np.zeros(1)
+        storage, fill = self._storage, np.zeros(1)
         if storage.fill_value_defined() == h5d.FILL_VALUE_USER_DEFINED:
             storage.get_fill_value(fill)
         if storage.get_layout() == h5d.CHUNKED:
@@ -65,28 +67,50 @@ class Dataset(Array):
 
     def read(self, rows: int | None = None) -> NDArray[Any]:
         """A whole array of numbers comes as float64."""
+        self._load_filters()
         if rows is not None and (not self.shape or rows >= self.shape[0]):
             rows = None
-        is_plain = self.is_numeric and self.shape and rows is None
-        dataset = None if is_plain else h5py.Dataset(self._handle)
-        if dataset is not None and rows is not None:
-            self._budget.spend(rows * math.prod(self.shape[1:]) * dataset.dtype.itemsize // 8)
-            return np.asarray(dataset[:rows])
-        size = math.prod(self.shape)
-        limits.DATASET_VALUES.enforce(size)
-        if dataset is not None:
-            self._budget.spend(size * dataset.dtype.itemsize // 8)
-            return np.asarray(dataset[()])
-        self._budget.spend(size)
-        numbers = np.empty(self.shape, np.float64)
-        self._handle.read(h5s.ALL, h5s.ALL, numbers, h5t.NATIVE_DOUBLE)
-        return numbers
+        shape = self.shape if rows is None else (rows, *self.shape[1:])
+        size = math.prod(shape)
+        if rows is None:
+            limits.DATASET_VALUES.enforce(size)
+        if self.is_numeric and shape and rows is None:
+            self._budget.spend(size)
+            numbers = np.empty(shape, np.float64)
+            self._handle.read(h5s.ALL, h5s.ALL, numbers, h5t.NATIVE_DOUBLE)
+            return numbers
+        dataset = h5py.Dataset(self._handle)
+        self._budget.spend(size * dataset.dtype.itemsize // 8)
+        if shape and _has_bit_fields(self._handle):
+            cells, part = np.empty(shape, dataset.dtype), self._handle.get_space()
+            part.select_hyperslab((0,) * len(shape), shape)
+            self._handle.read(h5s.create_simple(shape), part, cells, self._handle.get_type())
+            return cells
+        return np.asarray(dataset[() if rows is None else slice(rows)])
+
+    def _load_filters(self) -> None:
+        """Blosc, bzip2, Zstandard and the like come from a library that is slow to import."""
+        for index in range(self._storage.get_nfilters()):
+            number, _, _, name = self._storage.get_filter(index)
+            if number >= _FIRST_PLUGIN_FILTER:
+                importlib.import_module("hdf5plugin")
+            if not h5z.filter_avail(number):
+                cause = f"is compressed with {name.decode('ascii', 'replace') or number}"
+                raise UnreadableError(
+                    f"{cause}, which cannot be read", "save it with zlib or blosc"
+                )
 
     def pieces(self, rows: Sequence[int | None]) -> Iterator[tuple[int | None, NDArray[Any]]]:
+        self._load_filters()
         dataset = h5py.Dataset(self._handle)
         for row in rows:
             start, shape = ((), self.shape) if row is None else ((row,), self.shape[1:])
             yield from ((row, dataset[(*start, *part)]) for part in _parts(shape))
+
+
+def _has_bit_fields(handle: Any) -> bool:
+    """PyTables stores booleans so. h5py cannot convert its 1-bit ones, but can copy their bytes."""
+    return bool(handle.get_type().detect_class(h5t.BITFIELD) and not handle.dtype.hasobject)
 
 
 def _parts(shape: tuple[int, ...]) -> Iterator[tuple[int | slice, ...]]:
@@ -141,18 +165,18 @@ def _walk(root: Any) -> Hdf5Tree:
         if kind == h5l.TYPE_SOFT:  # Its target is read under its own name.
             continue
         handle = h5o.open(root, raw_name) if kind == h5l.TYPE_HARD else None
+        storage = handle.get_create_plist() if isinstance(handle, h5d.DatasetID) else None
         if isinstance(handle, h5g.GroupID):
             tree.attributes[name] = _attributes(handle, h5py.Group)
-        elif isinstance(handle, h5d.DatasetID) and _is_stored_here(handle):
-            tree.datasets[name] = Dataset(handle, budget)
+        elif storage is not None and _is_stored_here(storage):
+            tree.datasets[name] = Dataset(handle, storage, budget)
         elif not isinstance(handle, h5t.TypeID):
             cause = "skipped data that lies in another file"
             tree.notices.append(Notice(cause, example=name, kind="external-data"))
     return tree
 
 
-def _is_stored_here(handle: Any) -> bool:
-    storage = handle.get_create_plist()
+def _is_stored_here(storage: Any) -> bool:
     return bool(storage.get_layout() != h5d.VIRTUAL and not storage.get_external_count())
 
 
@@ -166,5 +190,11 @@ def _attributes(handle: Any, wrapper: Any) -> dict[str, Any]:
         readable = attribute.get_type().get_class() not in (h5t.REFERENCE, h5t.OPAQUE, h5t.TIME)
         shape = attribute.shape
         if readable and shape is not None and math.prod(shape) <= _LONGEST_ATTRIBUTE:
-            found[name] = stored[name]
+            found[name] = _bits(attribute) if _has_bit_fields(attribute) else stored[name]
     return found
+
+
+def _bits(attribute: Any) -> Any:
+    cells = np.empty(attribute.shape, attribute.dtype)
+    attribute.read(cells, attribute.get_type())
+    return cells[()]
