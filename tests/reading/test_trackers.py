@@ -85,6 +85,18 @@ def test_a_database_of_an_unknown_version_says_so(tmp_path, case, change):
     assert "version" in said(read(logs))
 
 
+@pytest.mark.parametrize("case", ["mlflow-sqlite", "optuna-sqlite"])
+def test_a_newer_database_that_has_our_columns_gets_no_notice(tmp_path, case):
+    logs = stage(f"tools/{case}", tmp_path)
+    before = read(logs)
+    with contextlib.closing(sqlite3.connect(next(logs.rglob("*.db")))) as database:
+        database.executescript(
+            "CREATE TABLE IF NOT EXISTS alembic_version(version_num);"
+            "DELETE FROM alembic_version; INSERT INTO alembic_version VALUES('ffffffffffff')"
+        )
+    assert (everything(after := read(logs)), said(after)) == (everything(before), said(before))
+
+
 def test_a_wandb_file_of_an_unknown_version_says_so(tmp_path):
     logs = stage("tools/wandb-offline", tmp_path)
     for file in logs.rglob("*.wandb"):

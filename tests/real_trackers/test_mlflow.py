@@ -59,4 +59,4 @@ def test_a_run_is_as_it_was_logged(logs, run_job, uri, name):
             values
         )
     # A newer MLflow may have migrated its database, and is still read.
-    assert {notice.kind for notice in found.notices} <= {"unknown-version"}
+    assert not found.notices

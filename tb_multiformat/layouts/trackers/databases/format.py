@@ -105,7 +105,7 @@ class Database(ResumableFormat[DatabaseSoFar]):
 
         is_local = context.local_path is not None
         with closing(Pages(context.open_companion, may_change=is_local)) as pages:
-            blank, notices = engine.read(pages, _recognize)
+            blank = engine.read(pages, _recognize)
             so_far = bookmark or DatabaseSoFar.at_start(blank)
             tracker = so_far.tracker
             if tracker.schema != blank.schema:
@@ -121,16 +121,17 @@ class Database(ResumableFormat[DatabaseSoFar]):
             # The runs come last, so that every row that was read has its run.
             found = engine.read(pages, partial(_runs, tracker, curves))
         is_large = sum(cursor.rows for cursor in so_far.cursors.values()) >= FOLLOWED_FROM_ROWS
-        return [*notices, *found], so_far if is_large else None
+        return found, so_far if is_large else None
 
 
-def _recognize(query: Query) -> tuple[Tracker, list[Notice]]:
+def _recognize(query: Query) -> Tracker:
     """The tracker has been told nothing yet."""
     for kind in _TRACKERS:
         schema = schema_of(query, [*kind.columns, *kind.optional_tables])
         if kind.recognizes(schema):
             tracker = kind(schema)
-            return tracker, tracker.check_version(query)
+            tracker.check_schema()
+            return tracker
     raise NotALogError("it is no database of MLflow, Optuna or Trackio", "")
 
 

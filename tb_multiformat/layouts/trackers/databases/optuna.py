@@ -41,7 +41,6 @@ class OptunaStorage(Tracker):
         "trial_intermediate_values": "trial_id step intermediate_value intermediate_value_type",
     }
     optional_tables = ("study_system_attributes", "trial_user_attributes", "version_info")
-    known_revisions = frozenset({"v3.0.0.c", "v3.0.0.d", "v3.2.0.a"})
 
     hparams: dict[str, dict[str, Hparam]] = field(default_factory=dict)
 

@@ -18,8 +18,6 @@ Query = Callable[[str], list[Row]]
 Schema = Mapping[str, frozenset[str]]
 """Tables, with the names of their columns."""
 
-_UPGRADE = "a newer tb-multiformat may know it"
-
 
 @dataclass
 class Tracker(abc.ABC):
@@ -30,8 +28,6 @@ class Tracker(abc.ABC):
     """The tables by which it is known, each with the columns that it must have."""
     optional_tables: ClassVar[tuple[str, ...]] = ()
     """Those that are read if the tracker's version has them."""
-    known_revisions: ClassVar[frozenset[str]] = frozenset()
-    """Of its `alembic_version` table, if it keeps one."""
 
     schema: Schema
     """Of the tables above that the database has."""
@@ -58,19 +54,14 @@ class Tracker(abc.ABC):
     def runs(self, query: Query, curves: Curves) -> Iterable[Run | Notice]:
         """The runs as they are now. It may be called again, so it changes nothing."""
 
-    def check_version(self, query: Query) -> list[Notice]:
-        """Raises if a column is missing."""
-        revision = ""
-        if "alembic_version" in tables(query):
-            revision = str(query("SELECT max(version_num) FROM alembic_version")[0][0])
-        unknown = f"is a {self.tool} store of an unknown version {revision}".strip()
+    def check_schema(self) -> None:
+        """Raises if a column is missing. The store's version number says nothing of that."""
         for table, names in self.columns.items():
             if missing := set(names.split()) - self.schema[table]:
-                raise UnreadableError(f"{unknown}: {table} lacks {min(missing)}", _UPGRADE)
-        if not revision or revision in self.known_revisions:
-            return []
-        cause = f"{unknown}, and was read as the last known"
-        return [Notice(cause, _UPGRADE, "guessed", kind="unknown-version")]
+                cause = (
+                    f"is a {self.tool} store of an unknown version: {table} lacks {min(missing)}"
+                )
+                raise UnreadableError(cause, "a newer tb-multiformat may know it")
 
 
 def tables(query: Query) -> set[str]:
