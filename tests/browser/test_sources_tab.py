@@ -97,3 +97,33 @@ def test_ten_thousand_runs_are_paged(page, logs):
         runs.get_by_text("Next").click()
         expect(runs).to_contain_text("200 of 10,000")
         expect(runs.locator("tbody tr")).to_have_count(100)
+
+
+def test_a_spec_is_filtered_by_entry_and_back_returns_to_the_page(page, logs):
+    many = {f"x/r{n:03}/log.csv": f"step,loss_{n}\n1,3\n2,oops\n3,1\n4,1\n" for n in range(120)}
+    write(logs, {**many, "y/r/log.csv": "step,loss\n1,3\n1,2\n2,1\n"})
+    page.emulate_media(color_scheme="dark")
+    with Board(f"--logdir_spec=many:{logs}/x,lone:{logs}/y") as board:
+        tab = open_tab(page, board)
+        notices, runs = tab.locator(".notices > li"), tab.locator("#runs")
+        expect(notices).to_contain_text(["and 119 more", "lone/r/log.csv"])
+        expect(notices).to_have_count(2)
+        expect(tab.locator("#summary")).to_contain_text("2 notices need a look")
+        box = tab.get_by_label("Filter")
+        hint = box.evaluate("box => getComputedStyle(box, '::placeholder').color")
+        assert hint == "rgb(196, 196, 196)"
+
+        box.fill("lone")
+        expect(notices).to_have_count(1)
+        expect(notices).to_contain_text("lone/r/log.csv")
+        box.fill("many")
+        expect(runs).to_contain_text("100 of 120")
+        runs.get_by_text("Next").click()
+        runs.get_by_role("button", name="many/r110/log.csv").click()
+        expect(tab.locator("#lines")).to_contain_text("loss_110")
+        page.reload()
+        expect(tab.locator("#lines")).to_contain_text("loss_110")
+        page.go_back()
+        expect(runs).to_be_visible()
+        expect(runs).to_contain_text("120 of 120")
+        expect(box).to_have_value("many")

@@ -36,7 +36,7 @@ def assert_main_job(programs):
     spec = ",".join(f"{name[:-1]}:{TESTDATA / case / 'logs'}" for name, case in cases.items())
     with Board(f"--logdir_spec={spec}", program=[programs / "tensorboard"]) as board:
         board.expect(lambda: faults(board, cases), [])
-        assert b"render" in board.fetch("/data/plugin/multiformat/sources_tab.js")
+        assert b"render" in board.fetch("/data/plugin/multiformat/sources/main.js")
     run(programs / "tb-multiformat", "compare", TESTDATA / cases["keras/"] / "logs")
 
 

@@ -253,6 +253,35 @@ CHOICES = [
 ]
 
 
+@pytest.mark.parametrize(
+    ("line", "tag"),
+    [
+        ("iter {n} -> {v}", "value"),
+        ("#{n} ~ {v}", "value"),
+        ("[{n:>2}/12] >> {v}", "value"),
+        ("epoch-{n} => {v}", "value"),
+        ("e{n}|L{v}|", "L"),
+        ("2024-03-01 10:00:{n:02},5 <{n}> gap~{v}mm", "gap"),
+        ("{n} tries, {v} gap", "gap"),
+        ("wrote part 7\nwrote part 7\n@{n} => {v}", "value"),
+    ],
+)
+def test_the_pattern_for_an_odd_line_gives_its_curve(logs, line, tag):
+    values = [round(1 / n - 0.3, 3) for n in range(1, 13)]
+    text = "".join(line.format(n=n, v=v) + "\n" for n, v in enumerate(values, 1))
+    write(logs, {SETTINGS: OTHER_SETTINGS, "a/job.log": text})
+    offered = LookUp(read(logs), 0).describe("a/job.log")["snippets"]
+    [snippet] = [each for each in offered if "pattern" in each["toml"]]
+    assert points(applied(logs, snippet))["a/job"][tag] == [*enumerate(values, 1)]
+
+
+def test_no_pattern_is_offered_that_would_give_no_curve(logs):
+    write(logs, {"a/job.log": "listening on port 80\n" * 9})
+    offered = LookUp(read(logs), 0).describe("a/job.log")
+    assert offered["lines"]
+    assert not [each for each in offered["snippets"] if "pattern" in each["toml"]]
+
+
 @pytest.mark.parametrize(("purpose", "files", "promise"), CHOICES, ids=[c[0] for c in CHOICES])
 def test_a_files_own_snippet_does_what_it_says(logs, purpose, files, promise):
     write(logs, {SETTINGS: OTHER_SETTINGS, **files})

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from importlib import resources
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from tensorboard import plugin_util
-from tensorboard.backend import http_util
 from tensorboard.data import provider
 from tensorboard.plugins import base_plugin
 from werkzeug import Request, Response
 
 from tb_multiformat.bridge.provider.overruled import RivalEvents, as_served
+from tb_multiformat.bridge.web.serving import applications, respond
 from tb_multiformat.model.masking import Masker
+from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, printable
 from tb_multiformat.reports.describe import describe_notice, describe_run
 from tb_multiformat.reports.sources.look_up import LookUp
@@ -26,12 +26,6 @@ T = TypeVar("T")
 
 _PAGE = 100
 _GRAVITY = {"dropped": 0, "guessed": 1, "skipped": 2}
-_ASSETS = {
-    "sources_tab.js": "text/javascript",
-    "parts.js": "text/javascript",
-    "file_view.js": "text/javascript",
-    "sources_tab.css": "text/css",
-}
 
 
 class SourcesTab(base_plugin.TBPlugin):
@@ -55,15 +49,10 @@ class SourcesTab(base_plugin.TBPlugin):
         return ()
 
     def frontend_metadata(self) -> base_plugin.FrontendMetadata:
-        return base_plugin.FrontendMetadata(tab_name="Sources", es_module_path="/sources_tab.js")
+        return base_plugin.FrontendMetadata(tab_name="Sources", es_module_path="/sources/main.js")
 
     def get_plugin_apps(self) -> dict[str, Any]:
-        routes: dict[str, Callable[[Request], Response]] = {
-            **{f"/{name}": partial(_serve_asset, name) for name in _ASSETS},
-            "/sources": self._serve_sources,
-            "/file": self._serve_file,
-        }
-        return {route: Request.application(serve) for route, serve in routes.items()}
+        return applications("sources", {"/sources": self._serve_sources, "/file": self._serve_file})
 
     def _as_served(self, request: Request) -> Snapshot:
         snapshot = self._store.snapshot
@@ -73,17 +62,19 @@ class SourcesTab(base_plugin.TBPlugin):
     def _serve_file(self, request: Request) -> Response:
         snapshot, logdir = self._as_served(request), request.args.get("logdir", 0, int)
         if not 0 <= logdir < len(snapshot.logdirs):
-            return _respond(request, {"error": "no such logdir has been scanned"}, code=404)
+            return respond(request, {"error": "no such logdir has been scanned"}, code=404)
         # Unquoted here, since Werkzeug would replace the bytes of a name that is not UTF-8.
         asked = dict(parse_qsl(request.query_string.decode("latin-1"), errors="surrogateescape"))
-        return _respond(request, LookUp(snapshot, logdir).describe(asked.get("path", "")))
+        return respond(request, LookUp(snapshot, logdir).describe(asked.get("path", "")))
 
     def _serve_sources(self, request: Request) -> Response:
         """Filtered and paged here, so that the page stays small however many runs there are."""
         snapshot, words = self._as_served(request), request.args.get("filter", "").lower().split()
         places, has = Places(snapshot), partial(_has, words, snapshot.masker)
-        runs = [run for _, run in sorted(snapshot.runs.items()) if has(_text_of(run))]
-        notices = [notice for notice in snapshot.notices if has(f"{notice.level} {notice}")]
+        runs, notices = [run for _, run in sorted(snapshot.runs.items())], [*snapshot.notices]
+        if words:
+            runs = [run for run in runs if has(_text_of(run, places))]
+            notices = [notice for notice in notices if has(_text_of_notice(notice, places))]
         notices.sort(key=lambda notice: _GRAVITY[notice.level])
         read, to_read = self._store.progress
         body = {
@@ -101,20 +92,7 @@ class SourcesTab(base_plugin.TBPlugin):
                 for number, inventory in enumerate(places.inventories)
             ],
         }
-        return _respond(request, snapshot.masker.known(body))
-
-
-def _respond(
-    request: Request, body: object, kind: str = "application/json", code: int = 200
-) -> Response:
-    response: Response = http_util.Respond(request, body, kind, code)
-    return response
-
-
-def _serve_asset(name: str, request: Request) -> Response:
-    return _respond(
-        request, resources.files(__package__).joinpath(name).read_bytes(), _ASSETS[name]
-    )
+        return respond(request, snapshot.masker.known(body))
 
 
 def _row(run: Run, places: Places) -> dict[str, Any]:
@@ -126,14 +104,18 @@ def _row(run: Run, places: Places) -> dict[str, Any]:
     return row
 
 
-def _text_of(run: Run) -> str:
-    files = (f"{source.path} {source.reader}" for source in run.sources)
+def _text_of_notice(notice: Notice, places: Places) -> str:
+    return f"{notice.level} {notice.at(places.label(notice.path))}"
+
+
+def _text_of(run: Run, places: Places) -> str:
+    files = (f"{places.label(source.path)} {source.reader}" for source in run.sources)
     return " ".join((run.name, *files, *run.series))
 
 
 def _has(words: list[str], masker: Masker, text: str) -> bool:
     """Whether the text as shown has the words. A filter on the real one would spell out secrets."""
-    return not words or all(map(masker.known(text).lower().__contains__, words))
+    return all(map(masker.known(text).lower().__contains__, words))
 
 
 def _page(items: Sequence[T], start: int, describe: Any) -> dict[str, Any]:

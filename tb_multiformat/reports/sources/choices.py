@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tb_multiformat.model.notice import (
@@ -14,17 +13,13 @@ from tb_multiformat.model.notice import (
     step_fix,
     time_fix,
 )
-from tb_multiformat.model.secrets import MASK
 from tb_multiformat.model.series import Floats
 from tb_multiformat.reading.parsed import ParsedFile
+from tb_multiformat.reports.sources.line_patterns import pattern_for
 
 _MOST_COLUMNS = 50
-_LONGEST_PATTERNED_LINE = 400
 _DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe", " ": "space"}
 _LIKE_A_DATE = re.compile(r"\d[-/:]\d+[-/:]\d")
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
-_ANY_NUMBER = r"[-+.\w]+"
-"""It also takes `nan` and `inf`."""
 
 
 def choices(parsed: ParsedFile, lines: Sequence[str]) -> Iterator[Fix]:
@@ -49,7 +44,7 @@ def choices(parsed: ParsedFile, lines: Sequence[str]) -> Iterator[Fix]:
             and all(mark in line for line in lines[-2:])
         ):
             yield Fix("delimiter", name, f"Split the rows at each {name}")
-    if (parsed.shapes or not parsed.runs) and (pattern := _pattern(lines)):
+    if (parsed.shapes or not parsed.runs) and (pattern := pattern_for(lines)):
         yield Fix("pattern", pattern, "Read the numbers of its commonest kind of line")
     if parsed.runs:
         yield Fix("log", False, "Leave this file out")
@@ -73,23 +68,3 @@ def _values(column: str, parsed: ParsedFile) -> list[Floats]:
         for tag, series in run.series.items()
         if column in (tag, tag.partition("/")[2])
     ]
-
-
-def _pattern(lines: Sequence[str]) -> str:
-    """A number becomes a group, named by the word before it. Those before the first are a date."""
-    usable = (line for line in lines if len(line) <= _LONGEST_PATTERNED_LINE and MASK not in line)
-    shapes = Counter(tuple(_NUMBER.split(" ".join(line.split()))) for line in usable)
-    texts = next((each for each, count in shapes.most_common() if len(each) > 1 and count > 1), ())
-    pattern, names = "", set[str]()
-    for place, text in enumerate(texts[:-1], 1):
-        if words := re.findall(r"[A-Za-z]\w*", text, re.ASCII):
-            name = f"{words[-1]}_{place}" if words[-1] in names else words[-1]
-            names.add(name)
-            pattern += f"{_literal(text)}(?P<{name}>{_ANY_NUMBER})"
-        elif names:
-            pattern += _literal(text) + _ANY_NUMBER
-    return pattern and pattern + _literal(texts[-1])
-
-
-def _literal(text: str) -> str:
-    return r"\s+".join(map(re.escape, text.split(" ")))

@@ -6,6 +6,7 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +20,8 @@ from tb_multiformat.store.snapshot import Snapshot
 
 _MOST_MEMBERS = 20
 _MOST_GLOBS = 200
+_MOST_ROWS_OF_A_KIND = 3
+_MOST_SNIPPETS = 10
 _FEWEST_FOR_A_NAME = 4
 _ALIAS_KEY = os.urandom(16)
 """Without it, a short secret could be found from its alias by trying."""
@@ -60,6 +63,9 @@ class Places:
         place = self.locate(path)
         return self.link(*place) if place else {"label": printable(path)}
 
+    def label(self, path: str) -> str:
+        return str(self.describe(path)["label"])
+
     def owner(self, notice: Notice) -> Inventory | None:
         """The logdir whose settings file could mend it."""
         if place := self.locate(notice.path):
@@ -78,11 +84,12 @@ def summary(snapshot: Snapshot) -> dict[str, int]:
     tried = {s.path for each in inventories for s in each.sources.values() if s.has_answer}
     folders = (folder for each in inventories for folder in each.folders.values())
     settings = {path for folder in folders for path in folder.side_files.used}
+    grave = (notice for notice in snapshot.notices if notice.level != "skipped")
     return {
         "runs": len(snapshot.runs),
         "read": len(read),
         "skipped": len(tried - read - settings),
-        "to_look_at": len({_likeness(n) for n in snapshot.notices if n.level != "skipped"}),
+        "to_look_at": len(alike(grave, Places(snapshot))),
     }
 
 
@@ -92,27 +99,35 @@ def _likeness(notice: Notice) -> tuple[object, ...]:
 
 
 def alike(notices: Iterable[Notice], places: Places) -> list[list[Notice]]:
-    """Those of one logdir that have one trouble and one remedy, in the order of their first."""
-    groups: dict[tuple[object, ...], list[Notice]] = {}
+    """A row for each trouble of a logdir, or one row for a kind that has many troubles."""
+    kinds: dict[tuple[object, ...], dict[object, list[Notice]]] = {}
     for notice in notices:
         owner = places.owner(notice) if len(places.inventories) > 1 else None
-        groups.setdefault((owner, _likeness(notice)), []).append(notice)
-    return list(groups.values())
+        troubles = kinds.setdefault((owner, notice.level, notice.kind or notice.cause), {})
+        troubles.setdefault(_likeness(notice), []).append(notice)
+    rows: list[list[Notice]] = []
+    for troubles in kinds.values():
+        is_many = len(troubles) > _MOST_ROWS_OF_A_KIND
+        rows += [[*chain(*troubles.values())]] if is_many else troubles.values()
+    return rows
 
 
 def describe_group(group: Sequence[Notice], places: Places) -> dict[str, Any]:
     """Skipped files get no snippet for all of them: few of them will be logs."""
-    first, owner = group[0], places.owner(group[0])
-    is_one_trouble = len(group) == 1 or first.level != "skipped"
-    fixes = [fix for fix in first.fixes if is_one_trouble or is_for_logdir(fix)]
-    paths = [notice.path for notice in group]
+    owner, is_one_trouble = places.owner(group[0]), len(group) == 1 or group[0].level != "skipped"
+    paths: dict[Fix, dict[str, None]] = {}
+    for notice in group:
+        for fix in notice.fixes:
+            if is_one_trouble or is_for_logdir(fix):
+                paths.setdefault(fix, {})[notice.path] = None
+    fixes = [*paths][:_MOST_SNIPPETS]
     return {
         "count": len(group),
         "members": [
             describe_notice(each) | {"place": places.describe(each.path)}
             for each in group[:_MOST_MEMBERS]
         ],
-        "snippets": [describe_fix(fix, owner, paths) for fix in fixes if owner],
+        "snippets": [describe_fix(fix, owner, [*paths[fix]]) for fix in fixes if owner],
     }
 
 

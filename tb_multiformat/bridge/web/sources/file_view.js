@@ -1,6 +1,7 @@
 // One file or folder of a logdir: what became of it, and how to change that.
 
-import {count, element, faint, link, notices, region, snippet, table} from './parts.js';
+import {count, element, faint, region} from '../shared/dom.js';
+import {link, notices, snippet, table} from './parts.js';
 
 const STATES = {untried: 'not tried', missing: 'not found'};
 
@@ -48,14 +49,16 @@ function chooser(snippets) {
   const chosen = element('div', {});
   const options = snippets.map(({purpose}) => element('option', {}, purpose));
   const select = element('select', {ariaLabel: 'Change how it is read'}, options);
-  select.onchange = () => chosen.replaceChildren(snippet(snippets[select.selectedIndex]));
-  select.onchange();
+  const show = () => chosen.replaceChildren(snippet(snippets[select.selectedIndex]));
+  select.onchange = show;
+  show();
   return [element('h3', {}, 'Change how it is read'), options.length > 1 && select, chosen];
 }
 
 /** Each part is drawn by itself, so that a growing log does not undo a choice being made. */
 export function fileView() {
-  const parts = [
+  /** @type {[(file: any) => any, (data: any) => any][]} */
+  const drawers = [
     [({parents}) => parents, (parents) => parents.length > 0 && element('div', {}, faint('In '), parents.flatMap((each) => [link(each, baseName(each)), ' / ']))],
     [({state, reason}) => ({state, reason}), (file) => element('p', {className: 'row', id: 'verdict'}, state(file), file.reason)],
     [(file) => file.notices, (groups) => notices(groups, {isOpen: true})],
@@ -68,7 +71,8 @@ export function fileView() {
       entries(file),
     ].flat()],
     [({snippets}) => snippets, chooser],
-  ].map(([pick, draw]) => ({pick, ...region(draw)}));
+  ];
+  const parts = drawers.map(([pick, draw]) => ({pick, ...region(draw)}));
   const title = element('h2', {tabIndex: -1});
 
   function show(file) {

@@ -1,16 +1,6 @@
-// What both views are made of. Users' text reaches the page only through `append`, which never
-// parses it.
+// What both views of the Sources tab are made of.
 
-const COPIED_MS = 1500;
-
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.flat().filter((child) => child || child === 0));
-  return made;
-}
-
-export const count = (number) => number.toLocaleString();
-export const faint = (...text) => element('span', {className: 'faint'}, ...text);
+import {copyButton, count, element, faint, keyed} from '../shared/dom.js';
 
 /** A place in a logdir opens its own view, through an `open-place` event. Others are just text. */
 export function link(place, text = place.label) {
@@ -31,48 +21,9 @@ export function table(columns, items) {
   return element('table', {}, element('thead', {}, element('tr', {}, titles)), element('tbody', {}, rows));
 }
 
-/** Draws only what has changed, and keeps what the user has opened, chosen and focused. */
-export function region(draw) {
-  const box = element('div', {});
-  const controls = () => [...box.querySelectorAll('button, summary, select')];
-  const nameOf = (control) => control.closest('[data-key]')?.dataset.key + control.firstChild?.textContent;
-  let shown;
-
-  function show(data) {
-    if (shown === (shown = JSON.stringify(data))) return;
-    const before = new Map(controls().map((control) => [nameOf(control), control]));
-    const focused = document.activeElement;
-    box.replaceChildren(...element('div', {}, draw(data)).childNodes);
-    for (const control of controls()) {
-      const old = before.get(nameOf(control));
-      if (old?.parentElement.open) control.parentElement.open = true;
-      if (old === focused) control.focus({preventScroll: true});
-    }
-  }
-  return {box, show};
-}
-
-export function keyed(made, key) {
-  made.dataset.key = key;
-  return made;
-}
-
-async function copy(text, button, shown) {
-  let isCopied = true;
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    // A page served over plain HTTP has no clipboard, but its user can copy a selection.
-    getSelection().selectAllChildren(shown);
-    isCopied = document.execCommand('copy');
-  }
-  button.textContent = isCopied ? 'Copied' : 'Selected';
-  setTimeout(() => (button.textContent = 'Copy'), COPIED_MS);
-}
-
 export function snippet({purpose, toml, settings_path: path}) {
   const shown = element('pre', {}, toml.trimStart());
-  const button = element('button', {ariaLive: 'polite', onclick: () => copy(toml, button, shown)}, 'Copy');
+  const button = copyButton(toml, shown);
   const text = element('span', {}, `${purpose}. `, faint('Append to ', element('code', {}, path)));
   return keyed(element('div', {className: 'snippet'}, element('div', {className: 'row'}, text, button), shown), toml);
 }

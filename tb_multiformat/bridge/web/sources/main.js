@@ -1,7 +1,9 @@
 // The Sources tab: an overview of runs and notices, and a view of any one file.
 
+import {addStyles, count, element, faint, region} from '../shared/dom.js';
+import {followTheme, isOnShow, viewInUrl} from '../shared/host.js';
 import {entries, fileView} from './file_view.js';
-import {count, element, faint, link, notices, region, table} from './parts.js';
+import {link, notices, table} from './parts.js';
 
 const REFRESH_MS = 2000;
 const TYPING_MS = 120;
@@ -54,13 +56,6 @@ function summary({runs, read, skipped, to_look_at: toLookAt}) {
   );
 }
 
-function followTheme() {
-  const host = window.parent.document.body;
-  const apply = () => document.documentElement.classList.toggle('dark', host.classList.contains('dark-mode'));
-  new MutationObserver(apply).observe(host, {attributeFilter: ['class']});
-  apply();
-}
-
 function progressText({read, total, loaded}) {
   if (read < total) return `Reading: ${count(read)} of ${count(total)} files`;
   return loaded ? 'Up to date' : 'Looking for logs';
@@ -86,8 +81,12 @@ async function find(typed, logdirs) {
 }
 
 export function render() {
-  const query = {filter: '', runs: 0, groups: 0};
-  const change = (changes) => refresh(Object.assign(query, changes));
+  // `logdir` is -1 in the overview. Else it and `within` are the place of the file on show.
+  const url = viewInUrl('sources', {filter: '', runs: 0, groups: 0, logdir: -1, within: ''}, () => navigated());
+  const change = (changes) => {
+    url.change(changes, {replaces: true});
+    refresh();
+  };
   const filter = element('input', {type: 'search', placeholder: 'Filter by run, file, tag or cause', ariaLabel: 'Filter'});
   const path = element('input', {placeholder: 'Path of any file in the logdir', ariaLabel: 'Path to look up'});
   const form = element('form', {}, path, element('button', {}, 'Look up'));
@@ -102,12 +101,14 @@ export function render() {
   const back = element('button', {onclick: () => open(null)}, 'Back to the overview');
   const detail = element('div', {hidden: true}, element('p', {}, back), file.box);
   let logdirs = [];
-  let place = null;
   let opener, timer, typing;
+  let scrolled = 0;
   let latest = 0;
 
   async function update(isCurrent) {
-    const answer = await get(`sources?${new URLSearchParams(query)}`);
+    const view = url.read();
+    const place = view.logdir < 0 ? null : view;
+    const answer = await get(`sources?filter=${encodeURIComponent(view.filter)}&runs=${view.runs}&groups=${view.groups}`);
     logdirs = answer.logdirs;
     // With no run to show, the files themselves are the place to start from.
     const asked = place ?? (answer.summary.runs ? null : logdirs[0]);
@@ -129,22 +130,27 @@ export function render() {
     const ticket = ++latest;
     clearTimeout(timer);
     try {
-      // The frame stays alive behind other tabs, where it has no size.
-      if (ticket === 1 || (window.innerWidth && !document.hidden)) await update(() => ticket === latest);
+      if (ticket === 1 || isOnShow()) await update(() => ticket === latest);
     } catch {
       status.textContent = 'TensorBoard is not answering';
     }
     if (ticket === latest) timer = setTimeout(refresh, REFRESH_MS);
   }
 
-  async function open(next) {
-    if (!place) opener = document.activeElement;
-    place = next;
+  async function navigated() {
+    filter.value = url.read().filter;
     await refresh();
-    (place ? file.title : opener?.isConnected ? opener : filter).focus();
-    if (place) window.scrollTo(0, 0);
+    (overview.hidden ? file.title : opener?.isConnected ? opener : filter).focus();
+    window.scrollTo(0, overview.hidden ? 0 : scrolled);
   }
 
+  function open(place) {
+    if (!overview.hidden) [opener, scrolled] = [document.activeElement, window.scrollY];
+    url.change({logdir: place?.logdir ?? -1, within: place?.within ?? ''});
+    return navigated();
+  }
+
+  filter.value = url.read().filter;
   filter.oninput = () => {
     clearTimeout(typing);
     typing = setTimeout(() => change({filter: filter.value, runs: 0, groups: 0}), TYPING_MS);
@@ -153,11 +159,10 @@ export function render() {
     event.preventDefault();
     find(path.value.trim(), logdirs).then(open, refresh);
   };
-  document.addEventListener('open-place', (event) => open(event.detail));
-  document.addEventListener('keydown', (event) => event.key === 'Escape' && place && open(null));
+  document.addEventListener('open-place', (event) => open(/** @type {CustomEvent} */ (event).detail));
+  document.addEventListener('keydown', (event) => event.key === 'Escape' && overview.hidden && open(null));
   followTheme();
-  document.documentElement.lang = 'en';
-  document.head.append(element('link', {rel: 'stylesheet', href: 'sources_tab.css'}));
+  addStyles('shared/base.css', 'sources/main.css');
   document.body.append(element('header', {className: 'row'}, faint('Browse'), roots.box, status), overview, detail);
   refresh();
 }
