@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tensorboard import version
 from tensorboard.data import provider
 from tensorboard.plugins import base_plugin
-from tensorboard.plugins.hparams import api_pb2, hparams_plugin
+from tensorboard.plugins.hparams import api_pb2, hparams_plugin, list_session_groups
 from werkzeug.test import Client
 
 from tb_multiformat import MultiformatDataProvider
@@ -163,10 +163,23 @@ def test_only_the_rows_of_the_page_are_built(sweep, method):
     assert (page["totalSize"], sorted(sweep.asked)) == (30, ["run06", "run13"])
 
 
-def test_a_release_that_we_do_not_know_answers_by_itself(sweep, monkeypatch):
+def test_a_later_release_of_the_same_shape_still_builds_only_the_page(sweep, monkeypatch, caplog):
     monkeypatch.setattr(version, "VERSION", "2.150.0")
     _, page = outcome(route_over(sweep, wrapped=True), json.dumps(BY_RATE))
+    assert (len(page["sessionGroups"]), len(sweep.asked), caplog.text) == (2, 2, "")
+
+
+def test_a_handler_of_another_shape_answers_by_itself_and_the_log_says_so(
+    sweep, monkeypatch, caplog
+):
+    class Handler(list_session_groups.Handler):
+        def __init__(self, ctx, backend, experiment, request):
+            super().__init__(ctx, backend, experiment, request)
+
+    monkeypatch.setattr(list_session_groups, "Handler", Handler)
+    _, page = outcome(route_over(sweep, wrapped=True), json.dumps(BY_RATE))
     assert (len(page["sessionGroups"]), len(sweep.asked)) == (2, 30)
+    assert "has changed its list_session_groups.Handler" in caplog.text
 
 
 @pytest.mark.parametrize("body", ["", "{", '{"unknown": 1}', '{"colParams": [{}]}', b"\xff"])

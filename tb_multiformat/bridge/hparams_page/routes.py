@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import logging
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
@@ -18,14 +19,15 @@ from werkzeug import wrappers
 
 from tb_multiformat.bridge.hparams_page.pages import Pages
 from tb_multiformat.bridge.hparams_page.selection import LeftToTensorBoardError
+from tb_multiformat.bridge.hparams_page.shape import changed_part
 from tb_multiformat.bridge.provider import cells
 from tb_multiformat.bridge.provider.seeds import for_run_table
 from tb_multiformat.reports.spreadsheets import as_csv
 
 Application = Callable[[dict[str, Any], Any], Any]
 
-_KNOWN_VERSIONS = tuple(f"2.{minor}." for minor in range(15, 23))
-"""The releases of TensorBoard whose rules `selection` repeats."""
+logger = logging.getLogger("tb_multiformat")
+
 _REQUESTS = {
     "/experiment": api_pb2.GetExperimentRequest,
     "/session_groups": api_pb2.ListSessionGroupsRequest,
@@ -37,7 +39,14 @@ def wrap_routes(tb_context: Any) -> None:
     plugin = (tb_context.plugin_name_to_instance or {}).get("hparams")
     if plugin is not None and type(plugin) is hparams_plugin.HParamsPlugin:
         routes = plugin.get_plugin_apps()
-        if version.VERSION.startswith(_KNOWN_VERSIONS):
+        if part := changed_part():
+            logger.warning(
+                "large HParams tables will be slow: TensorBoard %s has changed its %s, "
+                "so it builds every row by itself",
+                version.VERSION,
+                part,
+            )
+        else:
             routes["/session_groups"] = _paged(routes["/session_groups"], Pages(tb_context))
         routes["/session_groups"] = _with_every_curve(routes["/session_groups"])
         for path, kind in _REQUESTS.items():
