@@ -113,9 +113,10 @@ class Logdir:
         rules = Rules(
             self._context, settings, only_file, self._options.rewinds, self._options.recursive
         )
-        suspects = (
-            list(self.folders.values()) if changed is None or trouble else self._near(changed)
-        )
+        suspects = list(self.folders.values())
+        if changed is not None and not trouble:
+            suspects = [p for p in suspects if p.scanned.dependencies.is_passing]
+            suspects += [p for p in self._near(changed) if not p.scanned.dependencies.is_passing]
         stale = {named.scanned for named in suspects if named.scanned.dependencies.is_outdated()}
         stale |= misjudged
         if rules.settings is not self._rules.settings or only_file != self._rules.only_file:
@@ -192,9 +193,26 @@ class Logdir:
         )
         return self.settings
 
+    def folder_at(self, real_path: str) -> ScannedFolder | None:
+        named = self._by_real_path.get(real_path)
+        return named.scanned if named else None
+
+    def logs_at(self, real_path: str) -> list[Source]:
+        """The logs at this path, if it still is a file and no layout's claim rests on its bytes."""
+        folder, name = posixpath.split(real_path)
+        if not (scanned := self.folder_at(folder)) or scanned.survey.links:
+            return []
+        found = [source for log, source in scanned.sources if log.file == name]
+        stamped = [named.scanned.dependencies.stamps for named in self._near([real_path])]
+        is_plain = all(
+            self.disk.stamp(source.path) and not any(source.path in each for each in stamped)
+            for source in found
+        )
+        return found if is_plain else []
+
     def _near(self, changed: Collection[str]) -> list[NamedFolder]:
         """The folders that could have looked at these paths."""
-        found = {id(p): p for p in self.folders.values() if p.scanned.dependencies.is_passing}
+        found: dict[int, NamedFolder] = {}
         for path in changed:
             if path in self._by_real_path:  # A whole folder came, went or moved.
                 inside = (p for r, p in self._by_real_path.items() if r.startswith(f"{path}/"))

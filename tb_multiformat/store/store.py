@@ -21,6 +21,7 @@ from tb_multiformat.scan.logdir import Logdir
 from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.scan.view import LogdirView
 from tb_multiformat.store.cohorts import Cohorts
+from tb_multiformat.store.growth import Growth
 from tb_multiformat.store.masking import Exit
 from tb_multiformat.store.scheduler import Scheduler
 from tb_multiformat.store.snapshot import Snapshot
@@ -64,9 +65,10 @@ class Store:
         self.wake = threading.Event()
         """Set when `advance` has answers to collect."""
         self._cohorts = Cohorts()
-        self._scheduler = Scheduler(
-            self.wake.set, self._cohorts.take, has_helpers=options.has_helpers
-        )
+        self._scheduler = Scheduler(self.wake.set, self._note_read, has_helpers=options.has_helpers)
+        self._just_read: list[Source] = []
+        self._growth: Growth | None = None
+        """Set by each whole snapshot once the logdirs have loaded."""
         self._lock = threading.Lock()
         self._closing = False
         self._has_news = False
@@ -122,7 +124,7 @@ class Store:
         with self._lock:
             self._scan(changed, may_rest=False)
             while not self._closing:
-                self._advance()
+                self._advance(is_whole=True)
                 if report:
                     report(*self.progress)
                 if self._scheduler.unfinished:
@@ -136,7 +138,12 @@ class Store:
     def scan(self, changed: Collection[str] | None = None) -> None:
         """The first half of `reload`: finds what needs reading, and waits for none of it."""
         with self._lock:
-            self._scan(changed, may_rest=True)
+            growth = None if self._has_news else self._growth
+            if changed is None or not growth or (logs := growth.take_changes(changed)) is None:
+                self._scan(changed, may_rest=True)
+            else:
+                self.snapshot = growth.snapshot
+                self._scheduler.add([*logs, *self._awaiting_quiet()], may_rest=True)
 
     def check_known_files(self) -> None:
         """As `scan`, but it only stamps the files that have been read, which is far cheaper."""
@@ -149,9 +156,16 @@ class Store:
         with self._lock:
             if self._scheduler.has_deferred:
                 self._scheduler.add((), may_rest=True)
-            self._advance()
+            self._advance(is_whole=False)
+
+    def _note_read(self, source: Source) -> None:
+        self._cohorts.take(source)
+        self._just_read.append(source)
 
     def _scan(self, changed: Collection[str] | None, *, may_rest: bool) -> None:
+        if self._growth and self._growth.has_added:
+            changed = None if changed is None else {*changed, *self._growth.unscanned}
+            self._growth, self._has_news = None, True
         if not self._logdirs:
             self._logdirs = self._open_logdirs()
             self._relations = list(map(Relations, self._logdirs))
@@ -167,10 +181,20 @@ class Store:
         if not self._next_publication:
             self._next_publication = time.monotonic() + _PUBLISH_SECONDS
 
-    def _advance(self) -> None:
-        """Publishes on the way, so that runs appear as they load."""
+    def _advance(self, *, is_whole: bool) -> None:
+        """Publishes on the way, so that runs appear as they load.
+
+        Unless `is_whole`, logs that have only grown are shown without a whole new snapshot.
+        """
         scheduler = self._scheduler
-        self._has_news |= bool(scheduler.advance())
+        scheduler.advance()
+        read, self._just_read, growth = self._just_read, [], self._growth
+        if read and growth and not (is_whole or self._has_news) and growth.take_answers(read):
+            self.snapshot = growth.snapshot
+        elif read:
+            self._has_news = True
+        if self._has_news and growth and growth.unscanned:
+            self._scan((), may_rest=not is_whole)
         if self._has_news and any(logdir.misjudged() for logdir in self._logdirs):
             self._scan((), may_rest=True)
         if (self.has_loaded or not scheduler.unfinished) and (odd := [*self._cohorts.outliers()]):
@@ -242,6 +266,7 @@ class Store:
             logdirs=self._views,
         )
         self.snapshot = self._exit.masked(unmasked, self._logdirs, owners)
+        self._growth = None if is_loading else Growth(self.snapshot, self._logdirs)
         for notice in self.snapshot.notices if self._warns else ():
             if notice.level == "dropped" and notice.key not in self._warned:
                 self._warned.add(notice.key)

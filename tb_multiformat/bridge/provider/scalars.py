@@ -105,7 +105,7 @@ class Scalars:
         self, events: provider.DataProvider, exact: ExactEvents, *, is_foreign: bool = False
     ) -> None:
         self._events, self._exact, self._is_foreign = events, exact, is_foreign
-        self._answers: tuple[Snapshot | None, dict[str, _Answers]] = None, {}
+        self._answers: dict[str, _Answers] = {}
         self._foreign: dict[tuple[str, str, str], tuple[str, Series | None]] = {}
 
     def listing(self, snapshot: Snapshot, query: Query) -> ByRunAndTag:
@@ -214,17 +214,16 @@ class Scalars:
         return {(name, tag): known[experiment, name, tag][1] for name, tag in lasts}
 
     def _logs(self, snapshot: Snapshot, query: Query) -> Iterator[tuple[str, _Answers]]:
-        answered, answers = self._answers
-        if answered is not snapshot:
-            earlier, answers = answers, {}
-            for name, run in snapshot.runs.items():
-                known = earlier.get(name)
-                answers[name] = (
-                    known if known and known.series is run.series else _Answers(run.series)
-                )
-            self._answers = snapshot, answers
-        names = answers if query.runs is None else sorted(answers.keys() & query.runs)
-        return ((name, answers[name]) for name in names)
+        """Its work follows the runs that are asked for. Asking for all forgets those that went."""
+        runs, earlier, answers = snapshot.runs, self._answers, {}
+        for name in runs if query.runs is None else sorted(runs.keys() & query.runs):
+            known, series = earlier.get(name), runs[name].series
+            answers[name] = known if known and known.series is series else _Answers(series)
+        if query.runs is None:
+            self._answers = answers.copy()
+        else:
+            earlier.update(answers)
+        return iter(answers.items())
 
 
 def event_series(events: provider.DataProvider, query: Query) -> ByRunAndTag:
