@@ -258,9 +258,10 @@ def _signs_of_data(
     if not is_counted and not options.conventional:
         unsplit = (values.numeric[n] for n in values.scores if not values.meanings[n].split)
         scores = [column.values for column in unsplit if not is_constant(column)]
+        is_long = head.rows >= _FEW_ROWS
         signs |= {
             "it has no step, and its scores follow no trend": (
-                scores and head.rows >= _FEW_ROWS and not any(map(has_trend, scores))
+                scores and is_long and stem.split != "train" and not any(map(has_trend, scores))
             ),
             "it has no step and only one row": head.rows < 2,
             "it has no step and a row for each item, as a report does": (

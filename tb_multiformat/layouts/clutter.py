@@ -10,6 +10,7 @@ _NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".dvc", "node_modules", "__pycache__", "site-packages", "__MACOSX"}
     | {".ipynb_checkpoints", ".mypy_cache", ".tox", EXPORT_FOLDER}
 )
+_OF_A_VENV = "bin etc include lib lib64 libexec man scripts share src".split()
 
 
 class Clutter(Layout):
@@ -19,8 +20,9 @@ class Clutter(Layout):
     rank = -1
 
     def claim(self, folder: Folder) -> Claim | None:
-        if "pyvenv.cfg" in folder.files or "conda-meta" in folder.folders:
-            # A virtual environment can hold a Guild home.
+        if "conda-meta" in folder.folders:  # An environment can hold a Guild home.
             return Claim(takes=(folder.files | folder.folders) - {".guild"})
         clutter = folder.folders & _NEVER_ENTERED
+        if "pyvenv.cfg" in folder.files:  # `python -m venv .` makes one of a project's own folder.
+            clutter |= {name for name in folder.folders if name.lower() in _OF_A_VENV}
         return Claim(takes=clutter) if clutter else None

@@ -241,7 +241,8 @@ def place_printed(
     is_alone = len({each.log for each in printed}) == 1
     placements = {}
     for each in printed:
-        beside = (r for r in places.around(each, is_alone=is_alone) if r not in taken)
+        around = (r for r in places.around(each, is_alone=is_alone) if r not in taken)
+        beside = (r for r in around if not _is_another_launch(each, r))
         job = [] if each.is_forced else [*dict.fromkeys([*agreeing[each], *beside])]
         is_known = each in known and known[each].job == job
         series = known[each].series if is_known else _unrecorded(each, job)
@@ -258,6 +259,20 @@ def place_printed(
         placed = Placement(each, series, home, row, agreeing[each], job)
         placements[each] = known[each] if known.get(each) == placed else placed
     return Placements(placements, present)
+
+
+def _is_another_launch(printed: Record, record: Record) -> bool:
+    """Whether they differ in each epoch's validation loss, which is never a running mean."""
+    return any(
+        series.unit == exact.unit == "epoch"
+        and same_metric.has_same_name(tag, record.full_tag(other))
+        and same_metric.varies(series.values)
+        and same_metric.varies(exact.values)
+        and not same_metric.rounds(series, exact, throughout=False)
+        for tag, series in printed.curves.items()
+        if classify(tag).is_held_out and "loss" in classify(tag).words
+        for other, exact in record.curves.items()
+    )
 
 
 def _main_record_first(record: Record) -> tuple[bool, int, str]:

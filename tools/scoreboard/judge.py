@@ -61,12 +61,19 @@ def _same(found: object, wanted: object) -> bool:
     return found == wanted
 
 
+def _is_printed_as(found: object, wanted: object) -> bool:
+    """A table beside a console log has the same points with more digits, and rightly wins."""
+    if isinstance(found, float) and isinstance(wanted, float) and math.isfinite(found):
+        return _same(found, wanted) or wanted in (round(found, 3), round(found, 4))
+    return _same(found, wanted)
+
+
 def _agreements(wanted: Entry, curve: Curve) -> dict[str, bool]:
     """Which parts of a label the curve meets. It is the labelled curve if it meets all."""
     name = f"{curve.run} {curve.tag}".lower()
     return {
-        "first value": _same(curve.first[1], wanted["first"][1]),
-        "last value": _same(curve.last[1], wanted["last"][1]),
+        "first value": _is_printed_as(curve.first[1], wanted["first"][1]),
+        "last value": _is_printed_as(curve.last[1], wanted["last"][1]),
         "count": curve.count == wanted["count"],
         "words": all(word in name for word in wanted["words"]),
         "steps": wanted["first"][0] in (None, curve.first[0])

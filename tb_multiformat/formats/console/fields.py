@@ -16,7 +16,9 @@ from tb_multiformat.model.printout import BRACKET, TOTAL, Field, Kind
 
 _RULE = re.compile(r"[\s|]*[-=_*#~+─━═{}][-=_*#~+─━═{}|┼╪:,\s]*")
 _BRACKETED_WORD = re.compile(r"[\W_]{0,200}?\[([^\W\d][\w.=+/-]{0,60})\]")
-_BOXED_PAIR = re.compile(r"[|│]\s*([^\W\d][\w/ .@()%-]{0,60})[|│]\s*[^\s|│][^|│]{0,60}[|│]$")
+_BOXED_PAIR = re.compile(
+    r"[|│] {0,60}([^\W\d][\w/ .@()%-]{0,60})[|│] {0,2000}[^\s|│][^|│]{0,2000}[|│]\s*$"
+)
 _NAMED_WORD = re.compile(
     r"""(\w{1,40})['"]?\s?[:=] ?['"]?([^\W\d][\w.+-]{0,60})(?![\w(]|\s?[:=])"""
 )
@@ -74,9 +76,8 @@ class _Line:
         if process := prefixes.process_in(template, bare):
             self._add(process[0], self._places.source(*process[1]))
         self._take_words_that_label(labels)
-        if boxed := _BOXED_PAIR.search(self._line[-160:].rstrip()):
-            at = self._line.rindex(boxed[0]) + boxed.end(1) - boxed.start()
-            self._line = f"{self._line[:at]}:{self._line[at + 1 :]}"
+        if boxed := _BOXED_PAIR.search(self._line):
+            self._line = f"{self._line[: boxed.end(1)]}:{self._line[boxed.end(1) + 1 :]}"
 
     def reading(self, setting: str) -> Reading:
         scanner = tokens.Scanner(self._line)

@@ -14,6 +14,8 @@ from tb_multiformat.model.table import Table, merge_by_line
 
 UNNAMED = "\0#"
 """Before its place, the column of a number that nothing names."""
+_SO_FAR = ("best", "min", "max")
+"""A line may lack its best score so far, as when that starts as `None`."""
 
 
 class Stream(NamedTuple):
@@ -24,7 +26,7 @@ class Stream(NamedTuple):
     context: tuple[str, ...] = ()
     """The words before the values that name nothing, such as `Generator` or `EMA`."""
     counters: tuple[str, ...] = ()
-    """The counters and unnamed numbers before the first value, or else the first counter after."""
+    """The counters and unnamed numbers before the first value, and the step after it."""
     split: str = ""
     """Of the main value. For lines without values, the split that they announce."""
     bar: str | None = None
@@ -91,13 +93,16 @@ def describe(kind: Kind) -> tuple[Stream, dict[str, str]]:
     columns |= {place + TOTAL: name + TOTAL for place, name in columns.items()}
     values = [name for name in names if is_value(name)]
     scores = [name for name in values if classify(name).is_score]
+    scores = [n for n in scores if classify(n).words.isdisjoint(_SO_FAR)] or scores
     losses = [n for n in scores if "loss" in classify(n).words and not classify(n).is_held_out]
     untimed = [name for name in values if not classify(name).has("time")]
     main = next(iter(losses or scores or untimed or values), "")
     leading = kind.fields[: names.index(values[0]) + 1 if values else None]
     words = [word for each in leading for word in each.context]
-    counters = [n.lower() for n in names[: len(leading)] if classify(n).unit or UNNAMED in n]
-    counters = counters or [name.lower() for name in names if classify(name).unit][:1]
+    counters = [name for name in names[: len(leading)] if classify(name).unit or UNNAMED in name]
+    if not any(classify(name).unit == "step" or UNNAMED in name for name in counters):
+        later = (n for n in names[len(leading) :] if classify(n).unit)
+        counters += [n for n in later if not counters or classify(n).is_familiar_counter][:1]
     split = (
         classify(main).prefix or split_among([*words, *counters]) or ("" if main else kind.split)
     )
