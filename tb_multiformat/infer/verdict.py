@@ -128,6 +128,13 @@ def signs_of_unnamed(columns: Sequence[Column], options: ReadOptions) -> list[st
     return [*name, *holding(signs)]
 
 
+def has_telling_step(names: Iterable[str]) -> bool:
+    """Whether these columns have a step so plainly that their values do not sway the verdict."""
+    meanings = [*map(classify, names)]
+    has_step = any(each.is_familiar_counter for each in meanings)
+    return has_step and not any(each.has(*_SIGNS_OF_ITEMS) for each in meanings)
+
+
 def _signs_of_table(table: Table, options: ReadOptions) -> Iterator[str]:
     if table.known_log or options.log:
         yield "the settings or its format say so"
@@ -140,10 +147,10 @@ def _signs_of_table(table: Table, options: ReadOptions) -> Iterator[str]:
     is_config = classify(options.stem).has("settings_file") and not signs_of_name(options.stem)
     if is_config and not any(each.is_score for each in meanings.values()):
         yield "it is named as settings are"
-    steps = [name for name, each in meanings.items() if each.is_familiar_counter]
-    if table.has_header and steps and not any(m.has(*_SIGNS_OF_ITEMS) for m in meanings.values()):
+    if table.has_header and has_telling_step(meanings):
         yield "it has a step"  # Nothing could outweigh it, so a sweep's logs are spared the rest.
         return
+    steps = [name for name, each in meanings.items() if each.is_familiar_counter]
     head = table.take(slice(HEAD_ROWS)).without_empty_columns()
     if not table.has_header:
         yield from signs_of_unnamed([*head.without(steps).columns.values()], options)

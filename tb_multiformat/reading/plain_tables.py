@@ -20,6 +20,8 @@ from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table
 from tb_multiformat.reading import sampling
 
+_ALL = slice(None)
+
 
 @dataclass(frozen=True)
 class PlainTable:
@@ -34,17 +36,18 @@ class PlainTable:
         return cls(table, plan) if plan else None
 
     def read(
-        self, options: ReadOptions, capacity: int | None, modified: float
+        self, options: ReadOptions, capacity: int | None, modified: float, rows: slice = _ALL
     ) -> tuple[Run, tuple[ColumnRole, ...]]:
+        """`rows` are one file's, where the table holds those of several."""
         table, [counter] = self.table, self.plan.axis.counters
-        steps = table.columns[counter].values.astype(np.int64)
+        steps = table.columns[counter].values[rows].astype(np.int64)
         columns = {join(table.prefix, name): name for name in table.columns if name != counter}
-        unit = self.plan.axis.unit
+        unit, fills_only = self.plan.axis.unit, options.fills_only
         series = {
-            tag: Series(steps, table.columns[name].values, modified, options.fills_only, unit=unit)
+            tag: Series(steps, table.columns[name].values[rows], modified, fills_only, unit=unit)
             for tag, name in columns.items()
         }
-        if capacity and table.rows > capacity:
+        if capacity and len(steps) > capacity:
             series = {tag: sampling.bounded(each, capacity) for tag, each in series.items()}
         settings = constants.constant_columns(series, columns, {}) if options.stem else {}
         run = Run(table.run, series, constants.as_hparams(settings))

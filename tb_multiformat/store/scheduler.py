@@ -9,7 +9,7 @@ from __future__ import annotations
 import enum
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, field, replace
@@ -17,15 +17,15 @@ from functools import partial
 from typing import Any
 
 from tb_multiformat.files.interruptible import InterruptibleDisk
+from tb_multiformat.reading.batches import Read, read_files
 from tb_multiformat.reading.parsed import ParsedFile, Stamps
-from tb_multiformat.reading.read import read_file
 from tb_multiformat.reading.source import Source, State
 from tb_multiformat.reading.workers.pool import shared_pool, usable_cores
-from tb_multiformat.reading.workers.reads import Read, read_in_worker, try_in_worker
+from tb_multiformat.reading.workers.reads import read_in_worker, try_in_worker
 from tb_multiformat.store.threads import DaemonThreads
 
 WORTH_HELP = 500
-"""This many small logs take as long to parse as a worker takes to start."""
+"""Fewer small files are not worth the start of a further worker."""
 
 _SMALL_BYTES = 256 << 10
 """Smaller files spend their time in Python, where threads only get in each other's way."""
@@ -36,6 +36,8 @@ _MOST_AT_ONCE = 4
 _BATCH_FILES = 32
 """For a worker. Up to four times as many, while the queue is long enough to share evenly."""
 _BATCH_BYTES = 4 << 20
+_INLINE_FILES, _INLINE_BYTES = 64, 2 << 20
+"""The most that the scheduler's own thread reads at once, while its queue is long."""
 _SLICE_SECONDS = 0.05
 _STOP_SECONDS = 1.0
 _WORKER_START_SECONDS = 1.0
@@ -90,7 +92,9 @@ class Scheduler:
         self._running: dict[Future[list[ParsedFile]], _Batch] = {}
         self._threads = DaemonThreads()
         self._stop = threading.Event()
-        self._found = {True: 0, False: 0}
+        self._native_files = 0
+        self._paces = deque([0.0] * 3, maxlen=3)
+        """Seconds a file, in the last few inline batches. The first pays for imports."""
 
     @property
     def unfinished(self) -> int:
@@ -106,15 +110,11 @@ class Scheduler:
 
     def prefetch(self, source: Source) -> None:
         """Called during the scan, so that the workers have started by its end."""
-        is_native = source.needs_worker
-        found = self._found[is_native] = self._found[is_native] + 1
-        if found == WORTH_HELP:
-            count = self._most_at_once if is_native else self._helpers
-        else:
-            count = int(is_native and found == 1)
-        if count and not source.is_cached and (is_native or source.is_local):
-            parser = [] if is_native else ["pyarrow.compute"]
-            shared_pool().prestart(count, [try_in_worker.__module__, *parser])
+        if source.needs_worker:
+            self._native_files += 1
+            count = {1: 1, WORTH_HELP: self._most_at_once}.get(self._native_files)
+            if count and not source.is_cached:
+                shared_pool().prestart(count, [try_in_worker.__module__])
 
     def add(self, sources: Iterable[Source], *, may_rest: bool) -> None:
         """Queues those that changed, ahead of whatever was queued before."""
@@ -150,11 +150,19 @@ class Scheduler:
         for lane in Lane:
             self._fill(lane)
         while self.has_inline_work:
-            if begun := self._begin_next(Lane.INLINE):
-                self._finish(begun[0], begun[1], read_file(*begun[1]))
+            self._read_inline()
             if time.monotonic() >= until or any(future.done() for future in self._running):
                 break
         return self.finished - before
+
+    def _read_inline(self) -> None:
+        """Reads one batch, of as many files as fit a slice of time at the latest pace."""
+        fitting = int(_SLICE_SECONDS / pace) if (pace := min(self._paces)) else 1
+        began, before = time.thread_time(), self.finished
+        batch = self._next_batch(Lane.INLINE, min(max(fitting, 1), _INLINE_FILES), _INLINE_BYTES)
+        for each in zip(batch.sources, batch.reads, read_files(batch.reads), strict=True):
+            self._finish(*each)
+        self._paces.append(max(time.thread_time() - began, 1e-6) / (self.finished - before))
 
     def wait(self, seconds: float) -> None:
         """Until `advance` has something to do."""
@@ -178,14 +186,18 @@ class Scheduler:
             return
         running = [batch for batch in self._running.values() if batch.lane is lane]
         for _ in range(self._width(lane, running) - len(running)):
-            if (batch := self._next_batch(lane)).reads:
+            share = min(max(_BATCH_FILES, len(self._queues[lane]) // 6), 4 * _BATCH_FILES)
+            most = share if lane in (Lane.INLINE, Lane.QUICK_WORKER) else 1
+            batch = self._next_batch(lane, most, _BATCH_BYTES, last=lane is Lane.INLINE)
+            if batch.reads:
                 self._start(batch)
 
     def _width(self, lane: Lane, running: list[_Batch]) -> int:
         """How many batches of a lane may run at once."""
         queue = self._queues[lane]
-        if lane is Lane.INLINE:  # Workers help with a large sweep, from the far end.
-            self._is_helped |= len(queue) >= WORTH_HELP and not next(reversed(queue)).is_cached
+        if lane is Lane.INLINE:  # Workers help with a slow sweep, from the far end.
+            is_slow = len(queue) * min(self._paces) >= _WORKER_START_SECONDS
+            self._is_helped |= len(queue) >= WORTH_HELP and is_slow
             return self._helpers if self._is_helped and len(queue) > WORTH_HELP // 8 else 0
         if lane in (Lane.QUICK_THREAD, Lane.SLOW_THREAD) or len(queue) > WORTH_HELP // 4:
             return self._most_at_once
@@ -196,19 +208,17 @@ class Scheduler:
             1 if is_local and max(seconds, held_up) < _WORKER_START_SECONDS else self._most_at_once
         )
 
-    def _next_batch(self, lane: Lane) -> _Batch:
+    def _next_batch(self, lane: Lane, files: int, most_bytes: int, *, last: bool = False) -> _Batch:
         batch, size = _Batch(lane, [], []), 0
-        share = min(max(_BATCH_FILES, len(self._queues[lane]) // 6), 4 * _BATCH_FILES)
-        most = share if lane in (Lane.INLINE, Lane.QUICK_WORKER) else 1
-        while self._queues[lane] and len(batch.reads) < most and size < _BATCH_BYTES:
-            if begun := self._begin_next(lane, last=lane is Lane.INLINE):
+        for _ in range(min(files, len(self._queues[lane]))):
+            if size < most_bytes and (begun := self._begin_next(lane, last=last)):
                 batch.sources.append(begun[0])
                 batch.reads.append(begun[1])
                 # A remote file is fetched first, which is better done side by side.
-                size += begun[1][0].stamp.size if begun[0].is_local else _BATCH_BYTES
+                size += begun[1][0].stamp.size if begun[0].is_local else most_bytes
         return batch
 
-    def _begin_next(self, lane: Lane, *, last: bool = False) -> tuple[Source, Read] | None:
+    def _begin_next(self, lane: Lane, *, last: bool) -> tuple[Source, Read] | None:
         source, stamps = self._queues[lane].popitem(last)
         self._queued.remove(source)
         if request := source.begin(stamps):
@@ -287,4 +297,4 @@ def _read_batch(batch: _Batch, stop: threading.Event) -> list[ParsedFile]:
             pass
     [(request, previous)] = batch.reads
     disk: Any = InterruptibleDisk(request.disk, stop)
-    return [read_file(replace(request, disk=disk), previous)]
+    return read_files([(replace(request, disk=disk), previous)])

@@ -31,13 +31,13 @@ def cache(tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The names of the folders whose files get parsed."""
-    names, parse = [], scheduler.read_file
+    names, parse = [], scheduler.read_files
 
-    def counted(self, *arguments):
-        names.append(self.path.split("/")[-2])
-        return parse(self, *arguments)
+    def counted(reads):
+        names.extend(request.path.split("/")[-2] for request, _ in reads)
+        return parse(reads)
 
-    monkeypatch.setattr(scheduler, "read_file", counted)
+    monkeypatch.setattr(scheduler, "read_files", counted)
     return names
 
 

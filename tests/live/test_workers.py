@@ -165,13 +165,14 @@ def test_the_callers_lock_on_a_database_survives(logs, name):
 def sweep(logs, monkeypatch):
     monkeypatch.setattr(scheduler, "WORTH_HELP", 3)
     monkeypatch.setattr(scheduler, "_BATCH_FILES", 2)
+    monkeypatch.setattr(scheduler, "_WORKER_START_SECONDS", 0)
     monkeypatch.setattr(scheduler, "usable_cores", lambda: 3)
     return write(logs, {f"{n}/metrics.csv": f"step,loss\n1,{n}\n" for n in range(9)})
 
 
 def test_workers_share_a_large_sweep_of_text_logs(sweep, monkeypatch):
-    alone, here, read_file = read(sweep), [], scheduler.read_file
-    monkeypatch.setattr(scheduler, "read_file", lambda *a: here.append(a) or read_file(*a))
+    alone, here, read_files = read(sweep), [], scheduler.read_files
+    monkeypatch.setattr(scheduler, "read_files", lambda some: here.extend(some) or read_files(some))
     assert everything(read(sweep, has_helpers=True)) == everything(alone)
     assert 0 < len(here) < 9
 

@@ -18,13 +18,13 @@ LABELS = "0 0.5 0.5 0.1 0.2\n1 0.4 0.3 0.2 0.2\n"
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the files that are read, in order."""
-    names, read_file = [], scheduler.read_file
+    names, read_files = [], scheduler.read_files
 
-    def spy(request, previous):
-        names.append(request.path.rpartition("/")[2])
-        return read_file(request, previous)
+    def spy(reads):
+        names.extend(request.path.rpartition("/")[2] for request, _ in reads)
+        return read_files(reads)
 
-    monkeypatch.setattr(scheduler, "read_file", spy)
+    monkeypatch.setattr(scheduler, "read_files", spy)
     return names
 
 

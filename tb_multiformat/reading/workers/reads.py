@@ -9,13 +9,11 @@ from dataclasses import replace
 from functools import partial
 
 from tb_multiformat.model.notice import Notice
+from tb_multiformat.reading.batches import Read, read_files
 from tb_multiformat.reading.companions import companion_path
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest
-from tb_multiformat.reading.read import failure, read_file
+from tb_multiformat.reading.read import failure
 from tb_multiformat.reading.workers.pool import WorkerDiedError, shared_pool
-
-Read = tuple[ReadRequest, ParsedFile | None]
-"""The arguments of `read_file`."""
 
 BASE_SECONDS = 30.0
 _SLOWEST_BYTES_PER_SECOND = 500_000
@@ -42,7 +40,7 @@ def try_in_worker(reads: Sequence[Read], stop: threading.Event) -> list[ParsedFi
     """As `read_in_worker`, but raises whatever goes wrong around the reading."""
     portable = [_portable(*read) for read in reads]
     size = sum(s.size for r, _ in reads for s in (r.stamp, *r.companion_stamps) if s)
-    future = shared_pool().submit_within(seconds_for(size), partial(_read_all, portable))
+    future = shared_pool().submit_within(seconds_for(size), partial(read_files, portable))
     while not wait([future], _CHECK_SECONDS).done:
         if stop.is_set() and future.cancel():
             break
@@ -59,10 +57,6 @@ def _portable(request: ReadRequest, previous: ParsedFile | None) -> Read:
     paths = [companion_path(request.disk, request.path, each) for each in companions]
     disk = request.disk.portable([request.path, *paths])
     return replace(request, disk=disk), previous if previous and previous.tail else None
-
-
-def _read_all(reads: Sequence[Read]) -> list[ParsedFile]:
-    return [read_file(*read) for read in reads]
 
 
 def _death(request: ReadRequest, error: WorkerDiedError) -> ParsedFile:
