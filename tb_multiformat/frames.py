@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,11 +10,15 @@ import pandas as pd
 
 from tb_multiformat.bridge.provider.data_provider import Logdirs
 from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
-from tb_multiformat.reports.study import study_table
+from tb_multiformat.model.run import escape_controls
+from tb_multiformat.reports.queries import Selection, TableQuery
+from tb_multiformat.reports.study import Study
 from tb_multiformat.reports.summary import Filter, chosen, hparam_columns, owners_of
 from tb_multiformat.scan.options import StoreOptions
 
 __all__ = ["read_scalars", "summarize"]
+
+logger = logging.getLogger("tb_multiformat")
 
 
 def read_scalars(
@@ -70,7 +75,15 @@ def summarize(
     Raises `ValueError` if no run has that tag or hparam, or the tag's direction is unknown.
     """
     whole = read_whole_runs(logdir, StoreOptions())
-    over = [group_over] if isinstance(group_over, str) else list(group_over or ())
-    return study_table(
-        whole.runs, whole.snapshot, runs=runs, tags=tags, group_over=over, at_best=at_best
+    study, selection = (
+        Study(whole.runs, whole.snapshot),
+        Selection(_listed(runs), (), _listed(group_over)),
     )
+    table = study.summary(TableQuery(selection, _listed(tags), at_best=at_best))
+    for note in study.notes(selection):
+        logger.warning("%s", escape_controls(note))
+    return table
+
+
+def _listed(names: Filter) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 
 from tb_multiformat.infer.names import classify
-from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.series import Unit
-from tb_multiformat.reports.summary import BestStep, UnclearNameError
+from tb_multiformat.reports.summary import BestStep, UnclearNameError, unknown
 from tb_multiformat.runs.best import best_point, direction_for
 from tb_multiformat.runs.rows import nearest_row
 from tb_multiformat.runs.units import Curves, in_each_unit
@@ -21,6 +20,12 @@ def split_direction(metric: str) -> tuple[str, str | None]:
     """`score:max` names a direction."""
     tag, _, way = metric.rpartition(":")
     return (tag, way) if tag and way in ("min", "max") else (metric, None)
+
+
+def no_direction(tag: str) -> UnclearNameError:
+    return UnclearNameError(
+        f"the name {tag!r} does not tell which value is best; write '{tag}:min' or '{tag}:max'"
+    )
 
 
 def best_steps(
@@ -42,15 +47,11 @@ def best_steps(
             if wanted in spellings:
                 holders.setdefault(jobs[name], {})[name] = tag
     if not holders:
-        hint = f"; the nearest is {nearest(wanted, known)!r}" if known else ""
-        raise UnclearNameError(f"no run has the tag {wanted!r}{hint}")
+        raise unknown("no run has the tag", wanted, known)
     own: dict[str, tuple[int, Unit]] = {}
     for name, tag in (item for each in holders.values() for item in each.items()):
         if not (way := stated or direction_for(tag, directions(name))):
-            raise UnclearNameError(
-                f"the name {wanted!r} does not tell which value is best; "
-                f"write '{wanted}:min' or '{wanted}:max'"
-            )
+            raise no_direction(wanted)
         series = found[name].series[tag]
         if point := best_point(series, way):
             own[name] = point[0], series.unit

@@ -53,16 +53,16 @@ def plain_cell(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else escape_controls(str(value))
 
 
-def as_text(records: Sequence[Record], columns: list[Column], width: int | None, keep: str) -> str:
-    """Within `width`, the columns that tell most. `keep` is the key of one that must be there."""
-    cells = {c: [escape_controls(c.title), *(_text(r, c) for r in records)] for c in columns}
+def as_text(records: Sequence[Record], columns: list[Column], width: int | None) -> str:
+    """Within `width`, the columns that tell most, and the one that the rows are sorted by."""
+    cells = {c: [escape_controls(c.title), *(cell_text(r, c) for r in records)] for c in columns}
     if width is None:
         return aligned(list(zip(*cells.values(), strict=True)))
     if sum(max(map(cell_len, each)) + len(_GAP) for each in cells.values()) > width + len(_GAP):
         most = max(_NARROWEST_CELL, width // 3)
         cells = {c: [_shortened(cell, most) for cell in each] for c, each in cells.items()}
     room, fitted = width + len(_GAP), set[Column]()
-    for column in _by_importance(columns, keep):
+    for column in _by_importance(columns):
         needed = max(map(cell_len, cells[column])) + len(_GAP)
         if needed <= room or not fitted:
             room -= needed
@@ -73,11 +73,11 @@ def as_text(records: Sequence[Record], columns: list[Column], width: int | None,
     return text
 
 
-def _by_importance(columns: list[Column], keep: str) -> list[Column]:
+def _by_importance(columns: list[Column]) -> list[Column]:
     scores, progress, hparams = (
         [c for c in columns if c.role == role] for role in ("score", "progress", "hparam")
     )
-    first = [c for c in columns if c.role == "name" or c.key == keep]
+    first = [c for c in columns if c.role == "name" or c.sorts]
     in_turn = (c for pair in zip_longest(hparams, scores[2:]) for c in pair if c)
     return list(dict.fromkeys([*first, *scores[:2], *progress, *in_turn, *columns]))
 
@@ -92,7 +92,7 @@ def _shortened(text: str, most: int) -> str:
     return short
 
 
-def _text(record: Record, column: Column) -> str:
+def cell_text(record: Record, column: Column) -> str:
     value = record[column.key]
     if value is None:
         return ""
@@ -111,8 +111,7 @@ def _text(record: Record, column: Column) -> str:
 
 
 def _deviation(record: Record, column: Column) -> float | None:
-    is_mean = column.key == f"{column.title}.mean"
-    deviation = record.get(f"{column.title}.std") if is_mean else None
+    deviation = record.get(column.spread or "")
     return deviation if isinstance(deviation, float) else None
 
 
@@ -166,7 +165,7 @@ def _report(records: Sequence[Record], columns: list[Column], style: _Style) -> 
         value = record[column.key]
         is_setting = column.role == "hparam" and value is not None
         return style.escape(
-            escape_controls(hparam_text(value)) if is_setting else _text(record, column)
+            escape_controls(hparam_text(value)) if is_setting else cell_text(record, column)
         )
 
     cells = [

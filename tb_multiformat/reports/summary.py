@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tb_multiformat.model.hparams import settle_types
+from tb_multiformat.model.notice import nearest
 from tb_multiformat.model.run import Hparam, Run, as_path
 from tb_multiformat.model.series import Series, Unit
 from tb_multiformat.runs.best import best_point
+from tb_multiformat.runs.means import in_order
 from tb_multiformat.runs.rows import nearest_row
 
 Filter = str | Iterable[str] | None
+Measure = Callable[[str, str, Series], float | None]
+"""Gives one number of a run's name, a tag and its series."""
 
 HPARAMS = "hparams."
 _WHOLE_NUMBERS = ("first_step", "last_step", "min_step", "max_step", "count")
@@ -32,36 +37,63 @@ class BestStep(NamedTuple):
     steps: Mapping[Unit, int]
 
 
-def summary_table(
-    found: Mapping[str, Run],
-    runs: Filter = None,
-    tags: Filter = None,
-    best_steps: Mapping[str, BestStep] | None = None,
-) -> pd.DataFrame:
-    """With `best_steps`, each tag also has its value at its run's step there."""
-    names = sorted(chosen(found, runs))
-    owners = owners_of(found, names)
-    columns: dict[str, Any] = {"run": names, "status": [owner.status for owner in owners]}
-    columns |= hparam_columns([owner.hparams for owner in owners])
-    for tag in sorted(chosen({tag for name in names for tag in found[name].series}, tags)):
-        series = [found[name].series.get(tag) for name in names]
-        rows = list(map(_statistics, series))
-        for key in max(rows, key=len):
-            kind = "Int64" if key in _WHOLE_NUMBERS else "float64"
-            columns[f"{tag}.{key}"] = pd.Series([row.get(key) for row in rows], dtype=kind)
+def unknown(complaint: str, typed: str, valid: Collection[str]) -> UnclearNameError:
+    hint = f"; the nearest is {nearest(typed, valid)!r}" if valid else ""
+    return UnclearNameError(f"{complaint} {typed!r}{hint}")
+
+
+class RunTable:
+    """A row for each run of a study. A column is worked out when it is first needed."""
+
+    def __init__(self, found: Mapping[str, Run]) -> None:
+        self._found = found
+        self._places = {name: at for at, name in enumerate(found)}
+        self._owners = dict(zip(found, owners_of(found, found), strict=True))
+        self._statistics: dict[str, dict[str, Any]] = {}
+
+    def of(
+        self,
+        names: Sequence[str],
+        tags: Sequence[str],
+        more: Mapping[str, Measure],
+        best_steps: Mapping[str, BestStep] | None = None,
+    ) -> pd.DataFrame:
+        """`more` are further statistics of each tag, by name."""
+        places = np.array([self._places[name] for name in names], np.intp)
+        owners = [self._owners[name] for name in names]
+        columns: dict[str, Any] = {"run": names, "status": [owner.status for owner in owners]}
+        columns |= hparam_columns([owner.hparams for owner in owners])
+        for tag in tags:
+            columns |= {f"{tag}.{key}": each[places] for key, each in self._of_tag(tag).items()}
+            series = [(name, self._found[name].series.get(tag)) for name in names]
+            for key, measure in more.items():
+                values = [each and measure(name, tag, each) for name, each in series]
+                columns[f"{tag}.{key}"] = np.array(values, np.float64)
         if best_steps is not None:
-            values = map(_value_at, series, map(best_steps.get, names))
-            columns[f"{tag}.at_best"] = pd.Series(list(values), dtype="float64")
-    if best_steps is not None:
-        steps = [best and best.steps[best.unit] for best in map(best_steps.get, names)]
-        columns["best_step"] = pd.Series(steps, dtype="Int64")
-    for key, measure, kind in (
-        ("last_step", _last_step, "Int64"),
-        ("duration", _duration, "float64"),
-        ("updated", _updated, "float64"),
-    ):
-        columns[key] = pd.Series([measure(found[name]) for name in names], dtype=kind)
-    return pd.DataFrame(columns)
+            steps = [best and best.steps[best.unit] for best in map(best_steps.get, names)]
+            columns["best_step"] = pd.array(steps, dtype="Int64")
+        return pd.DataFrame(columns | {key: each[places] for key, each in self._progress.items()})
+
+    def _of_tag(self, tag: str) -> dict[str, Any]:
+        if tag not in self._statistics:
+            rows = [_statistics(run.series.get(tag)) for run in self._found.values()]
+            self._statistics[tag] = {
+                key: _column([row.get(key) for row in rows], key) for key in max(rows, key=len)
+            }
+        return self._statistics[tag]
+
+    @cached_property
+    def _progress(self) -> dict[str, Any]:
+        measures = {"last_step": _last_step, "duration": _duration, "updated": _updated}
+        return {
+            k: _column(list(map(each, self._found.values())), k) for k, each in measures.items()
+        }
+
+
+def _column(values: list[Any], key: str) -> Any:
+    return (
+        pd.array(values, dtype="Int64") if key in _WHOLE_NUMBERS else np.array(values, np.float64)
+    )
 
 
 def owners_of(found: Mapping[str, Run], names: Iterable[str]) -> list[Run]:
@@ -100,11 +132,19 @@ def _statistics(series: Series | None) -> dict[str, float | None]:
     return {**found, "mean": mean, "count": len(values)}
 
 
-def _value_at(series: Series | None, best: BestStep | None) -> float | None:
-    if series is None or best is None or series.unit not in best.steps:
+def value_at_best(series: Series, best: BestStep | None) -> float | None:
+    if best is None or series.unit not in best.steps:
         return None
     values = series.values[series.steps == best.steps[series.unit]]
     return values.item(-1) if len(values) else None
+
+
+def value_at_step(series: Series, step: int) -> float | None:
+    """Interpolated linearly between two points. None before the first and after the last."""
+    curve = in_order(series)
+    if series.is_lone_score or not curve.steps.item(0) <= step <= curve.steps.item(-1):
+        return None
+    return float(np.interp(step, curve.steps, curve.values))
 
 
 def _last_step(run: Run) -> int | None:
@@ -142,3 +182,11 @@ def chosen(names: Collection[str], patterns: Filter) -> set[str]:
         matches = (name for name in names if fnmatch.fnmatchcase(name, pattern))
         matched.update([pattern] if pattern in names else matches)
     return matched
+
+
+def matching(names: Collection[str], patterns: Sequence[str], complaint: str) -> set[str]:
+    """As `chosen`, but no pattern means all, and one that matches nothing raises."""
+    for pattern in patterns:
+        if not chosen(names, pattern):
+            raise unknown(complaint, pattern, names)
+    return chosen(names, patterns or None)

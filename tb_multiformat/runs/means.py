@@ -9,6 +9,8 @@ import numpy as np
 
 from tb_multiformat.model.series import Floats, Ints, Mask, Series
 
+_MOST_POINTS_AT_ONCE = 1_000_000
+
 
 class Band(NamedTuple):
     """A mean curve, and at each of its steps the sample standard deviation."""
@@ -24,7 +26,9 @@ def band_of(curves: Sequence[Series], is_carried: Sequence[bool]) -> Band:
     A carried seed keeps its last value until the others end. Seeds that log at the same steps are
     never interpolated: a step that one of them skips, or that its sample has lost, is left out.
     """
-    seeds = [_up_to_divergence(_in_order(curve)) for curve in curves]
+    if band := _band_of_aligned(curves):
+        return band
+    seeds = [_up_to_divergence(in_order(curve)) for curve in curves]
     longest = max(seeds, key=lambda seed: (seed.steps[-1], len(seed.steps)))
     first = max(seed.steps[0] for seed in seeds)
     ends = (seed.steps[-1] for seed, goes_on in zip(seeds, is_carried, strict=True) if not goes_on)
@@ -42,11 +46,30 @@ def band_of(curves: Sequence[Series], is_carried: Sequence[bool]) -> Band:
     return Band(Series(steps, np.asarray(mean), times, unit=longest.unit), deviation)
 
 
-def _in_order(series: Series) -> Series:
+def _band_of_aligned(curves: Sequence[Series]) -> Band | None:
+    """A short cut for short, finite curves at the same steps, of which a sweep has thousands."""
+    first = curves[0]
+    if len(first.steps) * len(curves) > _MOST_POINTS_AT_ONCE or in_order(first) is not first:
+        return None
+    steps = first.steps.tobytes()
+    if any(curve.steps.tobytes() != steps for curve in curves):
+        return None
+    values = np.array([curve.values for curve in curves])
+    if not np.isfinite(values).all():
+        return None
+    with np.errstate(all="ignore"):
+        mean = values.sum(axis=0) / len(curves)
+        deviation = np.sqrt(((values - mean) ** 2).sum(axis=0) / max(len(curves) - 1, 1))
+    return Band(Series(first.steps, mean, first.times, unit=first.unit), deviation)
+
+
+def in_order(series: Series) -> Series:
     """Less the points that a later one overtakes, which event files keep after a relaunch."""
+    if (series.steps[:-1] < series.steps[1:]).all():
+        return series
     least_from_here = np.minimum.accumulate(series.steps[::-1])[::-1]
     stays: Mask = np.append(series.steps[:-1] < least_from_here[1:], True)
-    return series if stays.all() else series.take(stays)
+    return series.take(stays)
 
 
 def _up_to_divergence(series: Series) -> Series:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tb_multiformat.infer.names import classify
 from tb_multiformat.model.run import Run, Status
@@ -20,6 +20,7 @@ from tb_multiformat.runs.means import Band, band_of
 
 Metric = tuple[str, str]
 """A run's path below its seed, such as `""` or `val`, and a tag."""
+State = Literal["finished", "diverged", "failed", "running", "stopped"]
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,16 @@ class Seeds:
     group: Group
     runs: Mapping[str, Sequence[str]]
     """For each path below a seed, the runs there."""
-    finished: int
+    states: tuple[State, ...]
+    """One for each member."""
     lasts: frozenset[Metric]
     """The metrics for which every seed has a last value."""
     curves: Mapping[Metric, tuple[bool, ...]]
     """The metrics that every seed has, in one unit. For each run, whether it is carried."""
+
+    @property
+    def finished(self) -> int:
+        return self.states.count("finished")
 
     def covers_all(self, values: Sequence[float]) -> bool:
         """Whether these values, at most one a seed, have a mean."""
@@ -96,7 +102,7 @@ class Standings:
                 lasts.add(metric)
             if len({each.unit for each in series if not each.is_lone_score}) < 2:
                 curves[metric] = tuple(s.is_healthy and metric not in s.spoiled for s in seeds)
-        return Seeds(group, by_path, _count_finished(seeds), frozenset(lasts), curves)
+        return Seeds(group, by_path, _states(seeds), frozenset(lasts), curves)
 
     def _seed(
         self, member: str, own: Mapping[str, str], by_path: Mapping[str, Sequence[str]]
@@ -112,7 +118,7 @@ class Standings:
         return _Seed(self._runs.get(member, Run()).status, curves, spoiled)
 
 
-def _count_finished(seeds: Sequence[_Seed]) -> int:
+def _states(seeds: Sequence[_Seed]) -> tuple[State, ...]:
     """A seed has finished unless it diverged, failed, is running or stopped short of the others.
 
     Only a tracker's word can tell early stopping from a crash.
@@ -131,7 +137,16 @@ def _count_finished(seeds: Sequence[_Seed]) -> int:
             return any(_end(curve) == furthest[curve.unit] for curve in seed.curves.values())
         return seed.status == "success"
 
-    return sum(has_ended(seed) and not has_diverged(seed) for seed in seeds)
+    def state(seed: _Seed) -> State:
+        if has_diverged(seed):
+            return "diverged"
+        if has_ended(seed):
+            return "finished"
+        if seed.status == "failure":
+            return "failed"
+        return "running" if seed.status == "running" else "stopped"
+
+    return tuple(map(state, seeds))
 
 
 def _end(series: Series) -> int:

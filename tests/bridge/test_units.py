@@ -15,7 +15,8 @@ from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
 from tb_multiformat.plugins import Format
 from tb_multiformat.reading import registry
-from tb_multiformat.reports.study import study_table
+from tb_multiformat.reports.queries import Selection, TableQuery
+from tb_multiformat.reports.study import Study
 from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store.store import Store
 from tests.support.logs import write
@@ -67,8 +68,9 @@ def charts(data):
     return found
 
 
-def table_of(store, **options):
-    return study_table(store.snapshot.runs, store.snapshot, **options)
+def table_of(store, group_over=(), **options):
+    query = TableQuery(Selection(group_over=tuple(group_over)), **options)
+    return Study(store.snapshot.runs, store.snapshot).summary(query)
 
 
 @pytest.mark.parametrize("counter", [EPOCHS, FRACTIONS, STEPS])
