@@ -7,13 +7,14 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tb_multiformat.plugins import Format, Table
 from tb_multiformat.reading import registry
-from tb_multiformat.reading.workers import pool, reads
+from tb_multiformat.reading.workers import pool, reads, requests
 from tb_multiformat.scan.options import StoreOptions
 from tb_multiformat.store import scheduler
 from tb_multiformat.store.store import Store
@@ -32,8 +33,10 @@ class Native(Format):
 
     def read(self, file, context):
         order = file.read()
-        with Path(context.local_path).parents[2].joinpath("attempts").open("a") as attempts:
-            attempts.write(f"{os.getpid()}\n")
+        with Path(context.local_path).parents[2].joinpath("attempts").open("a") as noted:
+            noted.write(f"{os.getpid()}\n")
+        if order == b"unlucky" and len(attempts(Path(context.local_path).parents[1])) == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
         if order == b"crash":
             ctypes.string_at(0)
         if order == b"hang":
@@ -93,6 +96,18 @@ def test_a_worker_killed_while_idle_is_no_files_fault(logs):
     os.kill(attempts(logs)[-1], signal.SIGKILL)
     write(logs, {"b/metrics.native": "good"})
     assert (list(points(store.reload())), said(store.snapshot)) == (["b", "a"], "")
+
+
+def test_a_worker_killed_in_mid_read_costs_a_retry(logs):
+    snapshot = native_store(write(logs, {"a/metrics.native": "unlucky"})).reload()
+    assert (points(snapshot), said(snapshot), len(attempts(logs))) == ({"a": CURVE}, "", 2)
+
+
+def test_requests_share_a_few_workers():
+    pool.shared_pool().shutdown()
+    with ThreadPoolExecutor(24) as browser:
+        pids = set(browser.map(requests.for_request, [os.getpid] * 24))
+    assert 1 <= len(pids - {os.getpid()}) <= requests.MOST_AT_ONCE
 
 
 def test_an_idle_worker_goes(logs, monkeypatch):

@@ -19,8 +19,8 @@ from tb_multiformat.model.tree import Array, Tree
 from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.media.origins import FolderOrigin
 from tb_multiformat.reading.parsed import ParsedFile
-from tb_multiformat.reading.workers.pool import shared_pool
 from tb_multiformat.reading.workers.reads import seconds_for
+from tb_multiformat.reading.workers.requests import for_request
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class LogOrigin(FolderOrigin):
         work = partial(
             _count_rows, disk.portable([self.log]), self.log, stamp, self.format, missing
         )
-        self._counted.update(shared_pool().submit_within(seconds_for(stamp.size), work).result())
+        self._counted.update(for_request(work, seconds_for(stamp.size)))
         if cache and may_keep and all(row in self._counted for row in rows):
             media = Media("histograms", range(len(rows)), [(self._counted[r],) for r in rows])
             cache.remember(key, (stamp,), ParsedFile([Run(media={"": media})]))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from tb_multiformat.model.hparams import hparam_text
 from tb_multiformat.model.notice import UnreadableError
 from tb_multiformat.model.run import Hparam
-from tb_multiformat.reading.workers.pool import shared_pool
+from tb_multiformat.reading.workers.requests import for_request
 
 _WEB_IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP", re.DOTALL)
 _TIFF = (b"II*\0", b"MM\0*")
@@ -24,7 +25,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": " ", "\
 def image(data: bytes) -> bytes:
     """Browsers cannot draw a TIFF, so a worker turns it into a PNG."""
     if data.startswith(_TIFF):
-        return shared_pool().submit(_tiff_as_png, data).result()
+        return for_request(partial(_tiff_as_png, data))
     if not _WEB_IMAGE.match(data):
         raise UnreadableError("is no PNG, JPEG, GIF, WebP or TIFF image, and is not shown")
     return data

@@ -20,13 +20,17 @@ _SLOWEST_BYTES_PER_SECOND = 500_000
 _CHECK_SECONDS = 0.1
 
 
-def read_in_worker(reads: Sequence[Read], stop: threading.Event) -> list[ParsedFile]:
+def read_in_worker(
+    reads: Sequence[Read], stop: threading.Event, *, is_retry: bool = False
+) -> list[ParsedFile]:
     """One answer for each read. Raises `CancelledError` once `stop` is set."""
     try:
         return try_in_worker(reads, stop)
     except WorkerDiedError as error:
-        if len(reads) > 1:  # Alone, each file shows whether it is to blame.
-            return [read_in_worker([read], stop)[0] for read in reads]
+        # The system also kills a worker for others' want of memory. Alone in a second worker,
+        # each file shows whether it is to blame.
+        if not is_retry:
+            return [read_in_worker([read], stop, is_retry=True)[0] for read in reads]
         return [_death(reads[0][0], error)]
     except CancelledError:
         raise
