@@ -18,12 +18,15 @@ import zlib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from tb_multiformat.reading import cache_entry
+from tb_multiformat.reading import cache_entry, plain_objects
 from tb_multiformat.reading.parsed import ParsedFile, Stamps
 
 VARIABLE = "TB_MULTIFORMAT_CACHE"
 CAP_BYTES = 1 << 30
+TAIL_FROM_BYTES = 1 << 20
+"""A smaller log is parsed again as quickly as its reader's state is restored."""
 
 _SUFFIX = ".tbmf"
 _PREFACE = struct.Struct("<II")  # The checksum of what follows, and the description's length.
@@ -50,6 +53,31 @@ def code_version() -> bytes:
     return digest.digest()
 
 
+def load_tail(path: str, reader: str) -> Any:
+    """The state in which this format's reader left a log, or None. The log may have changed."""
+    try:
+        described, raw = _read_entry(path)
+        is_meant = (described["name"], described["reader"]) == (os.path.basename(path), reader)
+        return plain_objects.unpack(described["nodes"], raw) if is_meant else None
+    except Exception:  # noqa: BLE001 - missing, torn or foreign: parse the file instead
+        return None
+
+
+def _read_entry(path: str) -> tuple[dict[str, Any], memoryview]:
+    with open(path, "rb", buffering=0) as file:
+        facts = os.fstat(file.fileno())
+        if hasattr(os, "getuid") and facts.st_uid != os.getuid():
+            raise ValueError("it is another user's")
+        data = file.readall()
+    checksum, length = _PREFACE.unpack_from(data)
+    body = memoryview(data)[_PREFACE.size :]
+    if zlib.crc32(body) != checksum:
+        raise ValueError("it is torn")
+    if time.time() - facts.st_mtime > _DAY:
+        os.utime(path)  # What is in use is pruned last.
+    return json.loads(bytes(body[:length])), body[length:]
+
+
 class Cache:
     """A folder of entries. `flush` may run on any thread, beside the one that remembers."""
 
@@ -59,26 +87,21 @@ class Cache:
         self._flushing = threading.Lock()
 
     def load(self, key: str, stamps: Stamps) -> ParsedFile | None:
-        path = self._path(key)
         try:
-            with open(path, "rb", buffering=0) as file:
-                facts = os.fstat(file.fileno())
-                if hasattr(os, "getuid") and facts.st_uid != os.getuid():
-                    return None
-                data = file.readall()
-            checksum, length = _PREFACE.unpack_from(data)
-            body = memoryview(data)[_PREFACE.size :]
-            described = json.loads(bytes(body[:length])) if zlib.crc32(body) == checksum else {}
+            described, arrays = _read_entry(self._path(key))
             if described["key"] != key or described["stamps"] != repr(stamps):
                 return None
-            if time.time() - facts.st_mtime > _DAY:
-                os.utime(path)  # What is in use is pruned last.
-            return cache_entry.unpack(described, body[length:])
+            return cache_entry.unpack(described, arrays)
         except Exception:  # noqa: BLE001 - missing, torn or foreign: parse the file instead
             return None
 
     def holds(self, key: str) -> bool:
         return os.path.exists(self._path(key))
+
+    def tail_path(self, key: str, stamps: Stamps) -> str:
+        """For `load_tail`, or `""` for a small log. A start that finds no change never reads it."""
+        is_large = stamps[0] is not None and stamps[0].size >= TAIL_FROM_BYTES
+        return self._path(f"tail of {key}") if is_large else ""
 
     def remember(self, key: str, stamps: Stamps, parsed: ParsedFile) -> None:
         """Only notes it. `flush` writes, once loading is out of the way."""
@@ -98,16 +121,23 @@ class Cache:
                 self._unwritten.clear()
 
     def _write(self, key: str, stamps: Stamps, parsed: ParsedFile) -> None:
-        try:
+        # A plugin's run or dialect may hold something that is not data.
+        with contextlib.suppress(TypeError, ValueError, RecursionError):
             described, arrays = cache_entry.pack(parsed)
-            text = json.dumps({**described, "key": key, "stamps": repr(stamps)}).encode()
-        except (TypeError, ValueError):  # A plugin's run holds something that is not data.
-            return
+            described |= {"key": key, "stamps": repr(stamps)}
+            self._write_entry(self._path(key), described, arrays)
+            if parsed.by_lines and parsed.tail and (path := self.tail_path(key, stamps)):
+                nodes, raw = plain_objects.pack(parsed.tail)
+                described = {"name": os.path.basename(path), "reader": parsed.reader}
+                self._write_entry(path, described | {"nodes": nodes}, raw)
+
+    def _write_entry(self, path: str, described: dict[str, Any], arrays: bytes) -> None:
+        text = json.dumps(described).encode()
         body = text.ljust(len(text) + -len(text) % 8) + arrays
         descriptor, draft = tempfile.mkstemp(_SUFFIX, "draft-", self.folder)  # Mode 0600.
         with open(descriptor, "wb") as file:
             file.write(_PREFACE.pack(zlib.crc32(body), len(body) - len(arrays)) + body)
-        os.replace(draft, self._path(key))
+        os.replace(draft, path)
 
     def entries(self) -> Iterator[tuple[str, os.stat_result]]:
         with (

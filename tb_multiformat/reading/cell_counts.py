@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -34,7 +34,7 @@ class CellCounts:
     """The word of each column that has held text, or None once it has held another."""
 
     def with_block(self, block: Table, names: Sequence[str]) -> CellCounts:
-        numbers, words = defaultdict(int, self.numbers), defaultdict(int, self.words)
+        numbers, words = Counter(self.numbers), Counter(self.words)
         if_curve: list[Notice] = []
         if_text: list[Notice] = []
         unnamed, only_words = set(self.unnamed_curves), dict(self.only_words)

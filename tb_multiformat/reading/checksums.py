@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 _STRETCH_BYTES = 1024
 _MOST_STRETCHES = 32
+_CHUNK_BYTES = 1 << 20
 
 
 class _Stretch(NamedTuple):
@@ -23,17 +24,21 @@ class Checksums:
     """Of a file's head and its blocks' ends. They come from the very bytes that were parsed."""
 
     stretches: tuple[_Stretch, ...]
+    rows: _Stretch
+    """All the blocks so far."""
 
     @classmethod
-    def of_head(cls, head: bytes) -> Checksums:
-        return cls((_Stretch(0, len(head), zlib.crc32(head)),))
+    def of_head(cls, head: bytes, first_row: int) -> Checksums:
+        return cls((_Stretch(0, len(head), zlib.crc32(head)),), _Stretch(first_row, 0, 0))
 
     def with_block(self, block: bytes, end: int) -> Checksums:
         kept, ending = list(self.stretches), block[-_STRETCH_BYTES:]
         if len(kept) > _MOST_STRETCHES:  # Let go of the one that lies closest to its neighbours.
             inner = range(1, len(kept) - 2)
             del kept[min(inner, key=lambda at: kept[at + 1].offset - kept[at - 1].offset)]
-        return Checksums((*kept, _Stretch(end - len(ending), len(ending), zlib.crc32(ending))))
+        kept.append(_Stretch(end - len(ending), len(ending), zlib.crc32(ending)))
+        start, _, checksum = self.rows
+        return Checksums(tuple(kept), _Stretch(start, end - start, zlib.crc32(block, checksum)))
 
     def hold(self, file: BinaryIO) -> bool:
         for offset, length, checksum in self.stretches:
@@ -41,3 +46,13 @@ class Checksums:
             if zlib.crc32(file.read(length)) != checksum:
                 return False
         return True
+
+    def hold_throughout(self, file: BinaryIO) -> bool:
+        """Reads every byte that was parsed, which takes a small part of the time to parse it."""
+        if not self.hold(file):
+            return False
+        file.seek(self.rows.offset)
+        checksum = 0
+        for left in range(self.rows.length, 0, -_CHUNK_BYTES):
+            checksum = zlib.crc32(file.read(min(left, _CHUNK_BYTES)), checksum)
+        return checksum == self.rows.checksum

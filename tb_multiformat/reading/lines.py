@@ -19,6 +19,7 @@ from tb_multiformat.formats.torn import is_torn
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.table import Table
+from tb_multiformat.reading.cache import load_tail
 from tb_multiformat.reading.checksums import Checksums
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
@@ -62,7 +63,8 @@ class Tail:
 def read_lines(
     form: LineFormat[Any], request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
 ) -> ParsedFile:
-    tail, rest = _read_finished_rows(form, request, file, previous.tail if previous else None)
+    tail = (previous.tail if previous else None) or _cached_tail(form, request, file)
+    tail, rest = _read_finished_rows(form, request, file, tail)
     reader, end = tail.reader, tail.end
     if request.has_changed():
         request = replace(request, quiet=False)
@@ -92,6 +94,12 @@ def read_lines(
     if can_follow:
         parsed = replace(parsed, tail=tail if last_rows else replace(tail, reader=reader))
     return replace(parsed, has_open_line=True) if is_open else parsed
+
+
+def _cached_tail(form: LineFormat[Any], request: ReadRequest, file: BinaryIO) -> Tail | None:
+    """Nobody saw what befell the file since, so all of it is checked."""
+    tail = load_tail(request.cached_tail, form.name) if request.cached_tail else None
+    return tail if isinstance(tail, Tail) and tail.checksums.hold_throughout(file) else None
 
 
 def _read_finished_rows(
@@ -131,7 +139,7 @@ def _start(
         form.look(file, request.options)
         block_bytes = min(block_bytes, _LARGEST_PRINTOUT_BYTES)
         reader = PrintoutReader(request.options, request.capacity)
-    return Tail(first_row, first_row, Checksums.of_head(head), block_bytes, reader)
+    return Tail(first_row, first_row, Checksums.of_head(head, offset), block_bytes, reader)
 
 
 def _head(file: BinaryIO, *, quiet: bool) -> bytes:

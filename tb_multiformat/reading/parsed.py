@@ -40,7 +40,7 @@ class ParsedFile:
     tail: Any = None
     """What the format's reading code needs to read on from here, or None to start over.
 
-    Nothing else looks inside it. It must pickle, and it is not cached.
+    Nothing else looks inside it. It must pickle. Only that of a log of lines is cached.
     """
     has_open_line: bool = False
     """The file ends in a line that may count once it has been quiet for a moment."""
@@ -74,6 +74,8 @@ class ReadRequest:
     candidates: tuple[Format, ...] = ()
     companion_stamps: Stamps = ()
     """In the order of `format.companions`."""
+    cached_tail: str = ""
+    """The path of the cache's entry that may say where to read on."""
 
     @property
     def formats(self) -> tuple[Format, ...]:

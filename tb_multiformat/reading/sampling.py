@@ -53,6 +53,17 @@ def extended(
     return replace(sample, omitted=count - len(positions), positions=positions, stride=stride)
 
 
+def lines_up(series: Series) -> bool:
+    """Whether it is whole, or a sample of evenly spaced steps from a job's start.
+
+    Samples of such series share their steps. One skipped row would shift all that follow it.
+    """
+    if not series.omitted:
+        return True
+    first, spacing = series.steps[0], (series.steps[-1] - series.steps[0]) // (series.count - 1)
+    return bool(first <= spacing and (series.steps == first + series.places * spacing).all())
+
+
 def mirrored(series: Series) -> Series:
     """A sample that was taken from the last point to the first, under negated steps, put right."""
     turned = series.take(slice(None, None, -1))

@@ -14,6 +14,7 @@ from tb_multiformat.reading.cache import Cache
 from tb_multiformat.reading.companions import companion_path
 from tb_multiformat.reading.parsed import Outcome, ParsedFile, ReadRequest, Stamps
 from tb_multiformat.reading.registry import Registry
+from tb_multiformat.reading.sampling import lines_up
 
 QUIET_SECONDS = 1.0
 """How long a file must stand still before a last line without a newline is believed."""
@@ -35,6 +36,8 @@ class ReaderContext:
     registry: Registry
     capacity: int | None
     cache: Cache | None
+    uneven_capacity: int | None = None
+    """For the files whose steps are not evenly spaced, where it is greater."""
 
 
 class State(enum.Enum):
@@ -72,7 +75,7 @@ class Source:
         """As they were when the last reading began."""
         self.rests_until = 0.0
         """By the monotonic clock. However fast a job writes, it gets a fraction of a core."""
-        self._context = context
+        self._context, self._capacity = context, context.capacity
         self._candidates = () if form else context.registry.candidates(path)
         self._still_since = self._began = self._last_took = 0.0
         self._may_change_unseen = self._was_followed = False
@@ -147,11 +150,12 @@ class Source:
             self.path,
             stamp,
             replace(self.options, precedent=self.precedent) if self.precedent else self.options,
-            self._context.capacity,
+            self._capacity,
             quiet=is_uploaded or still_for >= QUIET_SECONDS,
             format=self.format,
             candidates=self._candidates,
             companion_stamps=stamps[1:],
+            cached_tail=cache.tail_path(self._key(), stamps) if cache else "",
         )
 
     def finish(self, request: ReadRequest, answer: ParsedFile) -> None:
@@ -176,6 +180,17 @@ class Source:
         self.precedent, self.state = precedent, State.UNREAD
         self.parsed, self.rests_until = replace(self.parsed, tail=None), 0.0
 
+    def refine(self) -> bool:
+        """Has the file read anew for a finer sample, if its own would miss other seeds' steps."""
+        finer = self._context.uneven_capacity
+        if finer is None or finer == self._capacity or self.state is State.READING:
+            return False
+        if all(lines_up(series) for run in self.parsed.runs for series in run.series.values()):
+            return False
+        self._capacity = finer
+        self.follow(self.precedent)
+        return True
+
     def abandon(self) -> None:
         """For a reading that will give no answer."""
         self.state = State.UNSETTLED
@@ -196,4 +211,4 @@ class Source:
 
     def _key(self) -> str:
         readers = [(form.name, form.version, form.rank) for form in self.formats]
-        return repr((self.path, readers, self.options, self.precedent, self._context.capacity))
+        return repr((self.path, readers, self.options, self.precedent, self._capacity))

@@ -33,7 +33,8 @@ def band_of(curves: Sequence[Series], is_carried: Sequence[bool]) -> Band:
     first = max(seed.steps[0] for seed in seeds)
     ends = (seed.steps[-1] for seed, goes_on in zip(seeds, is_carried, strict=True) if not goes_on)
     last = min(ends, default=longest.steps[-1])
-    steps = _steps_to_average(seeds, longest.steps[_span(longest.steps, first, last)])
+    kept = curves[seeds.index(longest)].stride / max(curve.stride for curve in curves)
+    steps = _steps_to_average(seeds, longest.steps[_span(longest.steps, first, last)], kept)
     if not len(steps):  # One seed ended before another began.
         nothing = np.array([np.nan])
         return Band(Series(np.array([first]), nothing, longest.point(0)[1]), nothing)
@@ -78,8 +79,11 @@ def _up_to_divergence(series: Series) -> Series:
     return series.take(slice(finite[-1] + 2 if len(finite) else 1))
 
 
-def _steps_to_average(seeds: Sequence[Series], steps: Ints) -> Ints:
-    """Those that every seed under way has logged or, if they are fewer than half, all of them."""
+def _steps_to_average(seeds: Sequence[Series], steps: Ints, kept: float) -> Ints:
+    """Those that every seed under way has logged or, if they are fewer than half, all of them.
+
+    `kept` is the share of these steps that the coarsest sample can be expected to hold.
+    """
     under_way, logged = np.zeros((2, len(steps)), np.int64)
     for seed in seeds:
         span = _span(steps, seed.steps[0], seed.steps[-1])
@@ -87,7 +91,7 @@ def _steps_to_average(seeds: Sequence[Series], steps: Ints) -> Ints:
         logged[span] += seed.steps[np.searchsorted(seed.steps, steps[span])] == steps[span]
     is_shared: Mask = logged == under_way
     overlap = is_shared[under_way > 1]
-    return steps[is_shared] if 2 * np.count_nonzero(overlap) >= len(overlap) else steps
+    return steps[is_shared] if 2 * np.count_nonzero(overlap) >= kept * len(overlap) else steps
 
 
 def _span(steps: Ints, first: int, last: int) -> slice:

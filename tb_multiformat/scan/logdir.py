@@ -107,8 +107,9 @@ class Logdir:
         except OSError as error:
             return self._stay_away(error) or self.trouble != trouble, []
         self.trouble = self._away_since = None
-        if (capacity := self._options.capacity_for(settings.group_over)) != self._context.capacity:
-            self._context = replace(self._context, capacity=capacity)
+        capacity, uneven = self._options.capacities_for(settings.group_over)
+        if (capacity, uneven) != (self._context.capacity, self._context.uneven_capacity):
+            self._context = replace(self._context, capacity=capacity, uneven_capacity=uneven)
             self.folders = {}  # Every log is read again.
         rules = Rules(
             self._context, settings, only_file, self._options.rewinds, self._options.recursive

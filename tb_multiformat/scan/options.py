@@ -10,8 +10,9 @@ from tb_multiformat.model.options import Rewinds
 
 SETTINGS_VARIABLE = "TB_MULTIFORMAT_CONFIG"
 DEFAULT_CAPACITY = 1000
-CAPACITY_FOR_GROUPS = 100_000
-"""A mean over seeds needs their points at the same steps, which samples need not have."""
+CAPACITIES_FOR_GROUPS = 4000, 100_000
+"""A mean over seeds needs their points at the same steps. Samples of evenly spaced steps have
+those, and get the first. Any others get the second."""
 LIVE_PATIENCE = 600.0
 
 
@@ -34,7 +35,9 @@ class StoreOptions:
     is_capacity_fixed: bool = False
     """Whether the capacity is a caller's bound on memory, which no logdir's settings may lift."""
 
-    def capacity_for(self, group_over: tuple[str, ...]) -> int | None:
+    def capacities_for(self, group_over: tuple[str, ...]) -> tuple[int | None, int | None]:
+        """That of a logdir's files, and that of those with uneven steps, if they get their own."""
         if group_over and self.capacity and not self.is_capacity_fixed:
-            return max(self.capacity, CAPACITY_FOR_GROUPS)
-        return self.capacity
+            even, uneven = (max(self.capacity, each) for each in CAPACITIES_FOR_GROUPS)
+            return even, uneven
+        return self.capacity, None

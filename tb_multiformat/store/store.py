@@ -189,6 +189,8 @@ class Store:
         scheduler = self._scheduler
         scheduler.advance()
         read, self._just_read, growth = self._just_read, [], self._growth
+        if coarse := [source for source in read if source.refine()]:
+            scheduler.add(coarse, may_rest=False)
         if read and growth and not (is_whole or self._has_news) and growth.take_answers(read):
             self.snapshot = growth.snapshot
         elif read:

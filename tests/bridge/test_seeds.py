@@ -168,6 +168,20 @@ def test_the_mean_of_long_seeds_is_exact_and_keeps_a_spike(logs):
     np.testing.assert_allclose(served, pd.DataFrame(seeds).ffill().mean(axis=1)[served.index])
 
 
+def test_long_seeds_with_even_steps_are_held_as_samples_and_their_mean_is_exact(logs):
+    random = np.random.default_rng(0)
+    seeds = {n: pd.Series(random.normal(size=size)) for n, size in enumerate((70_000, 60_000))}
+    for seed, values in seeds.items():
+        save(logs / f"seed{seed}/log.csv", {"step": values.index, "loss": values})
+    store = store_of(write(logs, GROUP_OVER), capacity=100)
+    assert max(len(run.series["loss"].steps) for run in store.load().runs.values()) < 12_000
+    data = StoreProvider(store, MultiplexerDataProvider(new_multiplexer({}), ""))
+    served = mean_of(data, MEAN, "loss", 100)
+    served = served[served.index < 60_000]
+    assert len(served) > 50
+    np.testing.assert_allclose(served, pd.DataFrame(seeds).mean(axis=1)[served.index])
+
+
 def test_the_mean_of_event_files_is_not_made_from_their_samples(logs):
     """The seeds' lengths differ, so that their samples have few steps in common."""
     random, seeds = np.random.default_rng(0), {}
