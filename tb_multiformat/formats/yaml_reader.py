@@ -17,6 +17,7 @@ _SAFE_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOT_A_NUMBER = re.compile(r"[+-]?0[0-9]|.*:|(?![+-]?\d{1,3}(?:_\d{3})+$).*_")
 _WORD = r"\w[\w./-]{0,80}"
 _SIMPLE_LINE = re.compile(rf"^({_WORD}): (?:(-?\d+\.\d+)|({_WORD}))$", re.ASCII | re.MULTILINE)
+_LABEL = re.compile(r"(?:([a-zA-Z][\w.]*=[\w./+=, -]*\w)|'')\n(?:\.\.\.\n)?", re.ASCII)
 
 
 class _Loader(_SAFE_LOADER):  # type: ignore[misc]
@@ -24,10 +25,12 @@ class _Loader(_SAFE_LOADER):  # type: ignore[misc]
 
 
 def load(content: str) -> Any:
+    """As `parse`, with short cuts for flat settings and for a label such as `lr=0.1 seed=2`."""
     pairs = _SIMPLE_LINE.findall(content)
-    if pairs and len(pairs) == content.count("\n") + (not content.endswith("\n")):
+    if pairs and len(pairs) == content.rstrip("\n").count("\n") + 1:
         return {_scalar(key): float(n) if n else _scalar(word) for key, n, word in pairs}
-    return parse(content)
+    label = _LABEL.fullmatch(content)
+    return label[1] or "" if label else parse(content)
 
 
 @lru_cache(maxsize=4096)

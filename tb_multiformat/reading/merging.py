@@ -40,16 +40,19 @@ def _merge(accounts: list[Run], notices: list[Notice]) -> Run:
     if len(accounts) == 1:
         return accounts[0]
     hparams: dict[str, Hparam] = {}
-    rivals: dict[str, list[Series]] = {}
+    series: dict[str, Series] = {}
     for run in reversed(accounts):
         hparams.update(run.hparams)
-        for tag, series in run.series.items():
-            rivals.setdefault(tag, []).append(series)
+        series.update(run.series)
+    if len(series) < sum(len(run.series) for run in accounts):
+        rivals: dict[str, list[Series]] = {}
+        for run in reversed(accounts):
+            for tag, each in run.series.items():
+                rivals.setdefault(tag, []).append(each)
+        series |= {t: _merge_series(t, s, notices) for t, s in rivals.items() if len(s) > 1}
     return Run(
         name=accounts[0].name,
-        series={
-            t: s[0] if len(s) == 1 else _merge_series(t, s, notices) for t, s in rivals.items()
-        },
+        series=series,
         hparams=hparams,
         status=_first(sorted((r.status for r in accounts if r.status), key="unknown".__eq__)),
         start_time=_first(run.start_time for run in accounts),

@@ -56,14 +56,17 @@ def log(rng, header, suffix, odds):
     return rng.choice(FAULTS)(lines) if rng.random() < odds else lines
 
 
+def request_for(file, options, capacity=None):
+    disk, path = LocalDisk(), file.as_posix()
+    candidates = registry.installed().candidates(path)
+    return ReadRequest(disk, path, disk.stamp(path), options, capacity, candidates=candidates)
+
+
 def requests_for(folder, suffix, texts, options, capacity=None):
-    disk, formats, requests = LocalDisk(), registry.installed(), []
-    for number, text in enumerate(texts):
-        (file := folder / f"{number}.{suffix}").write_bytes("".join(text).encode())
-        path = file.as_posix()
-        facts = disk.stamp(path), options, capacity
-        requests.append(ReadRequest(disk, path, *facts, candidates=formats.candidates(path)))
-    return requests
+    files = [folder / f"{number}.{suffix}" for number in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_bytes("".join(text).encode())
+    return [request_for(file, options, capacity) for file in files]
 
 
 def described(answer):

@@ -69,10 +69,21 @@ WORDS = st.sampled_from("no null 1e-3 010 0x1F 1_0 1.50 -0.5 2024-01-05 a/b.c Tr
 
 
 @seeded
-@given(st.lists(st.tuples(WORDS, WORDS), min_size=1), st.sampled_from(["", "\n", "\n  more\n"]))
+@given(st.lists(st.tuples(WORDS, WORDS), min_size=1), st.sampled_from(["", "\n\n", "\n  a\n"]))
 def test_flat_yaml(pairs, ending):
     text = "\n".join(f"{key}: {value}" for key, value in pairs) + ending
     assert repr(yaml_reader.load(text)) == repr(yaml_reader.parse(text))
+
+
+@seeded
+@given(
+    st.lists(WORDS | st.sampled_from(["lr=", " ", ", ", " - ", "="]), max_size=5),
+    st.sampled_from(["\n", "\n...\n", "\n  more\n"]),
+)
+def test_yaml_of_one_label(parts, ending):
+    text = ("".join(["lr=", *parts]) if parts else "''") + ending
+    if parts or "more" not in ending:
+        assert repr(yaml_reader.load(text)) == repr(yaml_reader.parse(text))
 
 
 def assert_same_as_the_careful_parser(form, block, dialect):

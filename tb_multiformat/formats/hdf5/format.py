@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -26,10 +27,18 @@ class Hdf5(Format):
     grows_in_place = True
 
     def read(self, file: BinaryIO, context: ReadContext) -> Iterator[Tree]:
+        from tb_multiformat.formats.hdf5 import templates
         from tb_multiformat.formats.hdf5.tree import open_tree
 
-        with open_tree(file, context.size) as stored:
-            yield _tree(stored)
+        data = file.read() if context.size <= templates.LARGEST_BYTES else b""
+        if tree := templates.tree_of(data):
+            yield tree
+            return
+        with open_tree(io.BytesIO(data) if data else file, context.size) as stored:
+            tree = _tree(stored)
+            if data:
+                templates.learn(data, tree)
+            yield tree
 
 
 def _tree(stored: Hdf5Tree) -> Tree:

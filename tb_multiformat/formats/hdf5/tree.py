@@ -27,6 +27,7 @@ _IN_MEMORY_BYTES = 1 << 20
 _LONGEST_ATTRIBUTE = 1024
 _FIRST_PLUGIN_FILTER = 256
 _NUMBER_TYPES = (h5t.TypeFloatID, h5t.TypeIntegerID)
+_STANDARD_TYPES = (h5t.IEEE_F64LE, h5t.IEEE_F32LE, h5t.STD_I64LE, h5t.STD_I32LE)
 
 
 class Dataset(Array):
@@ -61,6 +62,16 @@ class Dataset(Array):
         else:
             is_stored = self._handle.get_storage_size() > 0
         return fill.item() if fill.item() or not is_stored else None
+
+    def plain_storage(self) -> tuple[int, np.dtype[Any]] | None:
+        """Its offset in the file and its type, if it is one row of numbers as NumPy stores them."""
+        handle = self._handle
+        if not self.is_numeric or len(self.shape) != 1 or self.can_grow:
+            return None
+        if self._storage.get_layout() != h5d.CONTIGUOUS or not handle.get_storage_size():
+            return None
+        is_standard = any(handle.get_type() == each for each in _STANDARD_TYPES)
+        return (handle.get_offset(), handle.dtype) if is_standard else None
 
     def attributes(self) -> dict[str, Any]:
         return _attributes(self._handle, h5py.Dataset)

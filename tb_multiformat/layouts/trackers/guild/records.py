@@ -11,6 +11,7 @@ from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.model.run import Status, status_of_exit
 
 RUN_ID = re.compile(r"[0-9a-f]{32}")
+_EMPTY_FIELD = re.compile(r"(?<= )''(?= )")
 
 
 class GuildRun:
@@ -18,6 +19,7 @@ class GuildRun:
 
     def __init__(self, folder: Folder, meta: Folder) -> None:
         self.folder, self.meta = folder, meta
+        self._upstream_ids: dict[str, str] | None = None
 
     @classmethod
     def at(cls, folder: Folder) -> GuildRun | None:
@@ -59,6 +61,11 @@ class GuildRun:
 
     def upstream_ids(self) -> dict[str, str]:
         """The run that each operation dependency came from, under its flag's name."""
+        if self._upstream_ids is None:
+            self._upstream_ids = self._read_upstream_ids()
+        return self._upstream_ids
+
+    def _read_upstream_ids(self) -> dict[str, str]:
         if b"operation:" not in self.meta.read("attrs/deps"):
             return {}
         flags, found = self.meta.mapping("attrs/flags"), {}
@@ -98,7 +105,7 @@ class GuildRun:
 
 
 def shell_fields(line: str) -> list[str]:
-    if "'" not in line.replace(" '' ", " ") and '"' not in line and "\\" not in line:
+    if "'" not in _EMPTY_FIELD.sub("", line) and '"' not in line and "\\" not in line:
         return [field.strip("'") for field in line.split()]  # shlex is slow, and seldom needed.
     with contextlib.suppress(ValueError):
         return shlex.split(line)
