@@ -179,7 +179,8 @@ class _Ranking:
             return ("one value so far", *siblings) if is_due else ()
         if not (is_named or has_total) and not self._could_be_anonymous(name, profile):
             return ()
-        if not (profile.keeps_rising or self._epoch_for(name, restarting=True)):
+        in_laps = has_total and profile.rises > profile.falls
+        if not (profile.keeps_rising or in_laps or self._epoch_for(name, restarting=True)):
             return ()
         if meaning.has("setting", "amount", "not_counter") and not is_named:
             return ("whole numbers that keep rising",) * profile.always_rises

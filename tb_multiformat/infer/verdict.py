@@ -11,7 +11,7 @@ from tb_multiformat.infer import cells
 from tb_multiformat.infer.axes import Axis
 from tb_multiformat.infer.cohorts import example_of_table
 from tb_multiformat.infer.evidence import HEAD_ROWS
-from tb_multiformat.infer.names import Name, classify
+from tb_multiformat.infer.names import Name, classify, listed
 from tb_multiformat.infer.plans import Plan, make_plan
 from tb_multiformat.infer.profiles import (
     Profile,
@@ -160,12 +160,7 @@ def _signs_of_table(table: Table, options: ReadOptions) -> Iterator[str]:
     if classify(options.stem).is_sure_score:
         yield "its name can only be a training metric's"
     if plan.trials:
-        yield "it has a row for each trial"
-        is_telling = (
-            m.is_score or m.has("usual_setting", "value_column") for m in meanings.values()
-        )
-        if not any(is_telling):
-            yield "its rows have neither a metric nor a usual setting"
+        yield from _signs_of_trials(meanings, plan.trials.keys)
         return
     head = cells.with_counts_read(cells.read_text_cells(head)[0], plan.text_counts)
     counter = "it has a step" if steps else _sign_of_counter(plan.axis, head)
@@ -175,6 +170,25 @@ def _signs_of_table(table: Table, options: ReadOptions) -> Iterator[str]:
     yield from _signs_of_predictions(head, steps)
     if VERDICT.get(counter, 0) < LOG:
         yield from _signs_of_data(head, values, options, is_counted=VERDICT.get(counter, 0) > 1)
+
+
+def _signs_of_trials(meanings: Mapping[str, Name], keys: Sequence[str]) -> list[str]:
+    """Rows with scores and no settings may as well be a model's inputs, such as `call_id`s."""
+    has_settings = any(each.has("usual_setting") for each in meanings.values())
+    has_results = any(each.is_score or each.has("value_column") for each in meanings.values())
+    has_items = any(
+        key.has("item_column") or ("id" in key.words and key.words.isdisjoint(listed("run_word")))
+        for key in map(classify, keys)
+        if key.plain != "id"
+    )
+    return holding(
+        {
+            "it has a row for each trial": True,
+            "its rows have neither a metric nor a usual setting": not (has_settings or has_results),
+            "it has no step and a row for each item, as a report does": has_items
+            and not has_settings,
+        }
+    )
 
 
 def _sign_of_counter(axis: Axis, head: Table) -> str:

@@ -65,7 +65,7 @@ def curve(steps=(1, 2, 3), add=0):
         ("epoch {n} loss {w} acc {w} val_loss {w} acc {v}", "val/acc"),
         ("epoch {n} Train Loss {w} Val Loss {w} F1 {v}", "val/F1"),
         ("Epoch {n}\nGenerator: loss {v}\nCritic: loss {w}", "loss"),
-        ("Epoch {n}\n| rollout/ |  |\n|   reward | {v} |", "reward"),
+        ("Epoch {n}\n| rollout/ |  |\n|   reward | {v} |", "rollout/reward"),
         ("epoch {n} loss {v}\nepoch {n} loss {v}", "loss"),
     ],
 )

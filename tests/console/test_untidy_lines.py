@@ -26,6 +26,21 @@ CASES = {
         f"[GPU0] epoch {n} loss {v}\n[GPU1] epoch {n} loss {v + 1}"
     ),
     "a name with a threshold": lambda n, v: f"epoch {n} mAP@0.5:0.95 {v}",
+    "a row that is glued to its header's bar": lambda n, v: (
+        f"Epoch {n}/6\n  Class  P  mAP: 100%|####| 4/4 [0:03<0:00]{'all':>20}  0.5  {v}"
+    ),
+    "a name with qualifiers": lambda n, v: (
+        f"Epoch {n}\n Average Precision  (AP) @[ IoU=0.50 | area=   all ] = {v}"
+    ),
+    "an accuracy by rank": lambda n, v: f"Epoch {n} loss {v + 1}\nCMC curve, Rank-1  :{v}%",
+    "a counter with its split": lambda n, v: f"Epoch(val) [{n}][100/100]  top1: {v}",
+    "an epoch that is announced at its end": lambda n, v: (
+        f"Train loss: {v}\nEpoch {n} finished in {v + 9:.1f}s"
+    ),
+    "a count that is written into its bar": lambda n, v: (
+        f"Epoch: {n}\n [====>..]  Tot: 31ms | Loss: {v}\b\b\b\b 391/391 \r"
+    ),
+    "no word but learn": lambda n, v: f"{n}:\tlearn: {v}\ttest: {v + 1}\ttotal: {n}.5s",
     "other words": lambda n, v: f"Epoche {n}: Verlust {v}",
 }
 
@@ -56,3 +71,39 @@ def test_a_project_that_is_also_its_environment_shows_its_own_logs(logs):
     log = each_epoch(lambda n, v: f"epoch {n} loss {v}")
     files = {"pyvenv.cfg": "", "runs/a/train.log": log, "Lib/site/train.log": log}
     assert list(points(read(write(logs, files)))) == ["runs/a"]
+
+
+def test_the_sections_of_a_box_name_its_rows(logs):
+    def box(n, v):
+        rows = {"rollout/": "", "   loss": v + 1, "time/": "", "   total_timesteps": 64 * n}
+        rows |= {"train/": "", "   value_loss": v}
+        return "\n".join(["-" * 35, *(f"| {a:20} | {b:<8} |" for a, b in rows.items()), "-" * 35])
+
+    (tags,) = points(read(write(logs, {"train.log": each_epoch(box)}))).values()
+    assert tags.keys() == {"rollout/loss", "train/value_loss"}
+    assert tags["train/value_loss"] == [(64 * n, v) for n, v in enumerate(LOSSES, 1)]
+
+
+def test_samples_out_of_a_total_are_the_step_and_their_percentage_is_not(logs):
+    places = [(epoch, done) for epoch in (1, 2) for done in (0, 200, 400)]
+    lines = (
+        f"Train Epoch: {epoch} [{done}/600 ({done // 6}%)]\tLoss: {v}\n"
+        for (epoch, done), v in zip(places, LOSSES, strict=True)
+    )
+    found = points(read(write(logs, {"train.log": "".join(lines)})))
+    assert found == {".": {"train/Loss": [(200 * n, v) for n, v in enumerate(LOSSES)]}}
+
+
+def test_a_split_before_a_batch_count_names_the_values(logs):
+    def lines(n, v):
+        tests = (f"Test:  [{batch:2}/20]  loss: {v + batch}" for batch in (0, 10, 19))
+        return "\n".join([f"Epoch: [{n}]  loss: {v}", *tests])
+
+    (tags,) = points(read(write(logs, {"train.log": each_epoch(lines)}))).values()
+    assert {tag: len(curve) for tag, curve in tags.items()} == {"loss": 6, "test/loss": 18}
+
+
+def test_a_fractional_epoch_that_starts_over_is_a_new_launch(logs):
+    launch = each_epoch(lambda n, v: f"{{'loss': {v}, 'epoch': {n / 4}}}")
+    found = points(read(write(logs, {"train.log": launch + launch.replace("0.91", "0.95")})))
+    assert {run: len(tags["loss"]) for run, tags in found.items()} == {".": 6, "pass=1": 6}

@@ -1,4 +1,4 @@
-"""Labels that name things keep their spelling, whichever parser reads them."""
+"""What the labels of rows are taken for: runs, with their own spelling, or mere items."""
 
 import pytest
 
@@ -20,3 +20,9 @@ def test_each_spelling_is_a_run(logs, rows, name, cells, values):
         f"{name}={cell}": value for cell, value in zip(cells, values, strict=True)
     }
     assert {run.series["loss"].count for run in runs.values()} == {rows}
+
+
+@pytest.mark.parametrize(("key", "runs"), [("call_id", 0), ("query", 0), ("run_id", 3)])
+def test_scores_for_each_item_are_no_trials(logs, key, runs):
+    table = f"{key},cost\nfirst,0.52\nsecond,0.11\nthird,0.73\n"
+    assert len(read(write(logs, {"metrics.csv": table})).runs) == runs

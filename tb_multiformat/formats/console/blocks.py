@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +18,9 @@ from tb_multiformat.model.printout import TIME, Kind, Printout
 from tb_multiformat.model.series import Floats, Ints
 from tb_multiformat.model.table import Table, merge_by_line
 
+_SECTION = re.compile(r"\| ([A-Za-z_]{1,40}/) {1,200}\| {1,200}\|\s*$")
+_INDENTED = re.compile(r"\| {2,8}(?=[A-Za-z][^|]{0,200}\|[^|]{1,200}\|\s*$)")
+
 
 @dataclass(frozen=True)
 class ConsoleDialect:
@@ -27,6 +31,8 @@ class ConsoleDialect:
     lines: int = 0
     headers: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The latest header of each width."""
+    section: str = ""
+    """The latest heading in a box, such as `train/`, which goes before the indented names below."""
     day_first: bool | None = None
     dates: frozenset[tuple[float, ...]] | None = None
     """Those that may settle `day_first`. None where the settings have."""
@@ -42,7 +48,11 @@ def decode_block(block: bytes, dialect: ConsoleDialect) -> tuple[Printout, Conso
     kinds = {kind: merge_by_line(tables) for kind, tables in parts.items()}
     dates = None if dialect.dates is None else dialect.dates | decoder.dates
     after = replace(
-        dialect, lines=dialect.lines + lines.count, headers=decoder.headers, dates=dates
+        dialect,
+        lines=dialect.lines + lines.count,
+        headers=decoder.headers,
+        dates=dates,
+        section=decoder.section,
     )
     return Printout({}, lines.count, kinds=kinds, text=lambda line: lines.text(line - first)), after
 
@@ -53,11 +63,13 @@ class _Decoder:
     def __init__(self, lines: Lines, dialect: ConsoleDialect) -> None:
         self._lines, self._dialect = lines, dialect
         self.headers = dict(dialect.headers)
+        self.section = dialect.section
         self.dates: set[tuple[float, ...]] = set()
 
     def readings(self) -> Iterator[tuple[Reading, Ints]]:
         groups = list(self._lines.by_template())
         found = self._headers(groups)
+        groups = list(self._in_sections(groups))
         for template, rows in groups:
             width = headers.width_of_row(template) if found else 0
             if above := width and found.get(width):
@@ -70,6 +82,23 @@ class _Decoder:
                 rows = rows[codes == 0]
             if len(rows):
                 yield from self._spelled_readings(template, rows)
+
+    def _in_sections(self, groups: list[tuple[str, Ints]]) -> Iterator[tuple[str, Ints]]:
+        """Divides the indented rows of boxes by their sections, and writes those into them."""
+        headings = [(found[1], rows) for text, rows in groups if (found := _SECTION.search(text))]
+        starts = sorted((row, name) for name, rows in headings for row in rows.tolist())
+        names = np.array([self.section, *(name for _, name in starts)])
+        self.section = str(names[-1])
+        for template, rows in groups:
+            if not (self.section and (indent := _INDENTED.search(template))):
+                yield template, rows
+                continue
+            above = names[np.searchsorted([row for row, _ in starts], rows)]
+            for name in np.unique(above).tolist():
+                yield (
+                    template[: indent.end()] + name + template[indent.end() :],
+                    rows[above == name],
+                )
 
     def _headers(
         self, groups: list[tuple[str, Ints]]

@@ -22,6 +22,7 @@ _BOXED_PAIR = re.compile(
 _NAMED_WORD = re.compile(
     r"""(\w{1,40})['"]?\s?[:=] ?['"]?([^\W\d][\w.+-]{0,60})(?![\w(]|\s?[:=])"""
 )
+_SPLIT_AFTER_COUNTER = re.compile(r"\b([A-Za-z]{4,5})\((train|val|test)\)(?= {1,9}\[)")
 _LIST_OPENING = re.compile(r"\[ {0,4}(?:[\w.]+\()?$")
 _NEXT_ITEM = re.compile(r"[^\[\]]{0,40}[, ] ?[\w.(]{0,12}-?[0-9]")
 _MOST_FREE_WORDS = 5
@@ -76,6 +77,7 @@ class _Line:
         if process := prefixes.process_in(template, bare):
             self._add(process[0], self._places.source(*process[1]))
         self._take_words_that_label(labels)
+        self._line = _SPLIT_AFTER_COUNTER.sub(r"\2 \1 ", self._line)
         if boxed := _BOXED_PAIR.search(self._line):
             self._line = f"{self._line[: boxed.end(1)]}:{self._line[boxed.end(1) + 1 :]}"
 
@@ -148,7 +150,16 @@ class _Line:
         counts = (
             classify(" ".join(number.name[-2:])).unit or classify("".join(number.name[-1:])).unit
         )
-        if is_bare_next and number.total and not counts and _is_ratio(following[0]):
+        is_share = number.total and number.name and not counts
+        if (
+            is_share
+            and is_whole
+            and number.is_bracketed
+            and classify(" ".join(number.name)).is_split
+        ):
+            self._free(number.name)  # `Test: [10/20]` counts the batches of a split.
+            self._add_number("", number, is_whole=True)
+        elif is_bare_next and is_share and _is_ratio(following[0]):
             following[0].name, following[0].is_assigned = number.name, True  # `95/100 (95%)`
             following[0].is_bracketed = False
         elif (
@@ -266,7 +277,7 @@ def _trimmed(words: Sequence[str]) -> str:
             return ""
     while len(words) > 1 and words[0].lower() in links:
         words.pop(0)
-    return " ".join(words)
+    return " ".join(" ".join(words).split())
 
 
 def _is_ratio(number: Number) -> bool:

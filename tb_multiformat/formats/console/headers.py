@@ -82,6 +82,11 @@ def row_reading(template: str, header: tuple[str, ...]) -> Reading:
         sources.append((str(len(fields)), places.source(*number.span(1)), 1))
         if number[2]:
             sources.append((f"{len(fields)}{TOTAL}", places.source(*number.span(2)), 1))
-        fields.append(Field(name, tuple(context), is_assigned=True))
+        fields.append(Field(_balanced(name), tuple(context), is_assigned=True))
         context = []
     return Reading(Kind(tuple(fields)), tuple(sources), prefixes.clock_of(template, places))
+
+
+def _balanced(name: str) -> str:
+    """`Box(P  R  mAP)` brackets three columns."""
+    return name if name.count("(") == name.count(")") else name.replace("(", " ").strip(" )")

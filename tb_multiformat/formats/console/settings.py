@@ -35,11 +35,12 @@ _OPENING = re.compile(
 )
 _CALL = re.compile(r"(?:[\w ]{1,60}[:=] {0,9})?\w{0,40}(?:Namespace|Config|Arguments|Args)\(")
 _ARGUMENT = re.compile(rf"(?<![\w.])(?P<name>{_NAME})=(?P<value>{_VALUE})(?=,|\)$)")
-_BOXED = re.compile(r"^[|│] *([^|│]{1,60}?) *[|│] *([^|│]{1,300}?) *[|│]$")
+_BOXED = re.compile(r"^[|│] *([^|│]{1,60}?) *[|│] *(?! |Value\b)([^|│]{1,300}?) *[|│]$")
 _LEAD_IN = re.compile(r"^.* (?:with|using|at|on|for) ")
 _FLAG = re.compile(rf"(?<!\S)--(?P<name>{_NAME})[ =](?P<value>(?!--)[^\s,]{{1,300}})")
 _STATED = re.compile(
-    r"(?<![\w(])(?P<name>[^\W\d]\w{0,40}) ?[:=] ?(?P<value>[0-9][0-9.e-]{0,30}(?<!\.))(?![\w/(])"
+    r"(?<!\w)(?<!\w\()(?P<name>[^\W\d]\w{0,40}) ?[:=] ?"
+    r"(?P<value>[0-9][0-9.e-]{0,30}(?<!\.))(?![\w/(])"
 )
 _LONGEST_SENTENCE = 300
 _SECTION = re.compile(rf"""\s{{0,80}}['"]?({_NAME})['"]?:(?: \{{)?\s*$""")

@@ -6,7 +6,9 @@ import re
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)?")
 _UNSEEN = (b"\0", b"\1", b"\2", b"\xef\xbb\xbf")
-_GLUED_BAR = re.compile(rb"\[[0-9:]{4,20}<[^\]\r\n]{0,400}\](?= {0,9}[^\s\]])")
+_GLUED_BAR = re.compile(rb"\[[0-9:]{4,20}<[^\]\r\n]{0,400}\](?= {0,200}[^\s\]])")
+_INSET = re.compile(rb"(?<!\x08)\x08+(?= ?[0-9]{1,9}/[0-9]{1,9} ?[\r\n])")
+"""Backspaces that only go back to write a count into a bar."""
 _WHOLE_JOB = re.compile(rb"(?i)(?:epoch|episode|step)s?: +[0-9]{1,3}%\|[^\]]{0,400}=")
 """A bar that counts the job's epochs, with values. Each of its states is a point."""
 _TITLE = re.compile(rb"\s{0,200}(?:[A-Za-z]{1,40}(?:[ \[]{0,3}[0-9]{1,9}(?=[^%]{0,40}%\|))?)?")
@@ -20,7 +22,7 @@ def visible(block: bytes) -> bytes:
         if mark[:1] in block:
             block = block.replace(mark, b"")
     if b"\b" in block:
-        block = block.replace(b"\b", b"\r")
+        block = _INSET.sub(b" ", block).replace(b"\b", b"\r")
     if b"<" in block:  # Output that follows a progress bar on its line is a line of its own.
         block = _GLUED_BAR.sub(rb"\g<0>\r \r", block)
     if b"\r" in block:

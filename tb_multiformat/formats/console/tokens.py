@@ -18,7 +18,11 @@ _WORD_PARTS = (
     rf"[./\\'@-](?={_LETTER})",  # train/loss
     rf"(?:-|(?<=_))[0-9]+(?:\.[0-9]+)?{_WHOLE}",  # Top-1, iou_0.5
 )
-_WORD = rf"{_LETTER}(?:{'|'.join(_WORD_PARTS)})*(?: ?\([^()=:]{{1,16}}\)(?= ?[:=]))?"
+_WORD_ENDS = (
+    r" ?\((?:[^()=:]|\([^()=:]{1,8}\)){1,16}\)(?= ?[:=])",  # time (s), D(G(z))
+    r"(?: {1,9}\(\w{1,8}\))? ?@\[[^\]]{1,60}\]",  # Precision (AP) @[ IoU=0.50 ]
+)
+_WORD = rf"{_LETTER}(?:{'|'.join(_WORD_PARTS)})*(?:{'|'.join(_WORD_ENDS)})?"
 _NO_NUMBERS = (
     r"[0-9]+(?::[0-9]+){2}(?:\.[0-9]+)?",  # 1:02:03
     r"[0-9]+:[0-9]+(?=[<\], ]|$)(?<![0-9]{3})",  # 02:03
@@ -43,6 +47,7 @@ _TOKEN = re.compile(
     r"|(?P<open>[\[(])|(?P<gap> {2,}|\t)|(?P<quiet>[ '\"#$+]|\.(?=:))|(?P<mark>==|.)"
 )
 _NUMBERED_WORD = re.compile(rf"({_LETTER}+?)[_-]?[0-9]+(?=[\s:,/\]\[|)]|$)")
+_RANK_ACCURACY = re.compile(r"(?i:rank)-?[0-9]{1,2} {0,9}[:=] {0,9}[0-9]+\.[0-9]")
 _QUALIFIER = re.compile(r" ?\((\w{1,12})\)(?! ?[:=])")
 _BAR = re.compile(
     r"(?<![0-9])[0-9]{1,9}%\|[^|A-Za-z]{0,400}\||\[[=>.\- ]{3,400}\]|[━█╸]+"
@@ -115,6 +120,8 @@ class Scanner:
             self._drop_phrase()
         self._is_assigned = self._is_bracketed = False
         numbered = _NUMBERED_WORD.match(token.string, token.start())
+        if _RANK_ACCURACY.match(token.string, token.start()):
+            numbered = None
         if numbered and ((meaning := classify(numbered[1])).unit or meaning.has("job", "process")):
             self._phrase.append(numbered[1])
             return numbered.end(1) + (token.string[numbered.end(1)] in "_-")

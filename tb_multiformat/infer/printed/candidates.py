@@ -59,7 +59,7 @@ class Candidate:
         """Its own epochs, whether or not they are its steps."""
         columns = self.table.columns
         named = (n for n in columns if classify(n).counts_epochs and not n.endswith(TOTAL))
-        return self.axis.epoch or next((name for name in named if is_whole(columns[name])), None)
+        return self.axis.epoch or min(named, key=lambda n: not is_whole(columns[n]), default=None)
 
     @property
     def epochs(self) -> Floats:
@@ -67,8 +67,10 @@ class Candidate:
 
     @property
     def has_epochs(self) -> bool:
+        """Whether it has whole epochs, which it can lend. Fractions only show where it restarts."""
         name = self.epoch_column or ""
-        return bool(classify(name).counts_epochs or (name and self.axis.counters))
+        is_named = classify(name).counts_epochs or (name and self.axis.counters)
+        return bool(is_named) and is_whole(self.table.columns[name])
 
     @property
     def is_counted(self) -> bool:

@@ -101,7 +101,8 @@ def _is_wanted(candidate: Candidate, name: str, assigned: set[str]) -> bool:
     if is_score(name) and meaning.is_sure_score:
         return True
     is_stated = name.rpartition("/")[2] in assigned or name in assigned or not is_whole(column)
-    is_setting = meaning.has("setting", "part") and not profile.varies and is_whole(column)
+    is_telling = meaning.has("setting", "part") or (len(column.values) > 1 and not is_score(name))
+    is_setting = is_telling and not profile.varies and is_whole(column)
     is_clock = meaning.has("timestamp") and column.values.min() > 1e9
     return is_stated and not (is_setting or is_clock or "eta" in meaning.words)
 

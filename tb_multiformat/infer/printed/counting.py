@@ -29,7 +29,7 @@ def count_own(candidate: Candidate, others: Sequence[Candidate], options: ReadOp
                 restarts, candidate.donor = "epoch", other
                 break
     if not restarts and len(falls) and options.rewinds == "replace":
-        to_start = falls[counts[falls] <= np.nanmin(counts[: falls.min()][:2].max())]
+        to_start = falls[counts[falls] <= counts[~np.isnan(counts)][: min(falls.min(), 2)].max()]
         is_loop = candidate.stream.bar is not None and not classify(axis.name).unit
         is_inner = 2 * np.count_nonzero(_goes_on_across(candidate, to_start, others)) > len(falls)
         if is_inner or (is_loop and 2 * len(to_start) > len(falls)):

@@ -180,10 +180,10 @@ class _Planner:
                 wanted[each] = columns
             is_lender = (
                 each in wanted
-                or (each.is_bare and not is_prose and _is_whole(table))
+                or (each.is_bare and not is_prose and (each.is_named_counter or _is_whole(table)))
                 or stream.bar is not None
             )
-            if (each.is_counted or each.axis.epoch) and is_lender:
+            if (each.is_counted or each.epoch_column) and is_lender:
                 counted.append(each)
         counted.sort(key=lambda each: (not each.is_named_counter, -len(each.lines)))
         return wanted, counted
@@ -198,9 +198,11 @@ class _Planner:
             if not each.is_counted:
                 borrow(each, [o for o in lenders if o is not each], rules, options)
         for each in counted if options.rewinds == "replace" else ():
+            has_fractions = each.lane.source == "rows" and not each.axis.epoch
             is_clock = each.lines[-1] >= self._start and counting.is_clock(each, lenders)
             each.lane = replace(
-                each.lane, is_clock=is_clock and (each.is_counted or each.has_epochs)
+                each.lane,
+                is_clock=is_clock and (each.is_counted or each.has_epochs or has_fractions),
             )
         for each in wanted:
             if each.lane.source == "below" and each.donor:

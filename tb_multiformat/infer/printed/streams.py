@@ -57,7 +57,7 @@ def job_word(name: str) -> str:
     if name == BRACKET or classify(name).has("model_column", "run_column"):
         return name.lower()
     *_, last = "", *name.replace("_id", "").replace("_", " ").lower().split()
-    return last if classify(last).has("job", "process") else ""
+    return last if last.isalpha() and classify(last).has("job", "process") else ""
 
 
 def is_value(name: str) -> bool:
