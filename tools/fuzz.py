@@ -44,7 +44,8 @@ with atheris.instrument_imports(include=["tb_multiformat"]):
     from tb_multiformat.formats.pickle.format import Pickle
     from tb_multiformat.layouts.trackers import wandb
     from tb_multiformat.layouts.trackers.hydra import Interpolator
-    from tb_multiformat.layouts.trackers.wandb.transaction_log import Position, payloads
+    from tb_multiformat.layouts.trackers.record_log import Position
+    from tb_multiformat.layouts.trackers.wandb.transaction_log import LOG
     from tb_multiformat.model.hparams import flatten_hparams, settle_types
     from tb_multiformat.model.notice import NotALogError, UnreadableError
     from tb_multiformat.model.options import ReadOptions
@@ -181,7 +182,7 @@ def _seeds(target: str) -> list[bytes]:
     if target == "pickle":
         return [*_pickle_seeds(), *map(Path.read_bytes, files)]
     if target == "wandb":
-        records = (payloads(io.BytesIO(path.read_bytes()), Position()) for path in files)
+        records = (LOG.payloads(io.BytesIO(path.read_bytes()), Position()) for path in files)
         return [*map(Path.read_bytes, files), *(each for found in records for each in found)]
     return [path.read_bytes() for path in files if path.name != "expected.json"] or [_SETTINGS]
 

@@ -1,18 +1,27 @@
-"""Text files as plain UTF-8, whether gzipped or in a declared encoding."""
+"""Text files as plain UTF-8, whether gzipped or in a declared or marked encoding."""
 
 from __future__ import annotations
 
 import codecs
 import gzip
 import io
+import itertools
 from collections.abc import Iterator
 from typing import Any, BinaryIO
+
+import webencodings
 
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Fix, UnreadableError, set_in_settings
 
 _PIECE_BYTES = 256 << 10
 _GREATEST_DEFLATE_RATIO = 1032
+
+
+def marked_encoding(head: bytes) -> str | None:
+    """The encoding that a byte-order mark names, unless that is UTF-8, which needs no recoding."""
+    name: str = webencodings.decode(head[:2], webencodings.UTF8)[1].name
+    return None if name == webencodings.UTF8.name else name
 
 
 class PlainText(io.RawIOBase):
@@ -32,8 +41,7 @@ class PlainText(io.RawIOBase):
         return io.BufferedReader(self, _PIECE_BYTES)
 
     def _rewind(self) -> None:
-        stored = self._stored_pieces()
-        self._pieces = self._recoded(stored) if self._encoding else stored
+        self._pieces = self._recoded(filter(None, self._stored_pieces()))
         self._ready, self._at = b"", 0
 
     def _stored_pieces(self) -> Iterator[bytes]:
@@ -52,8 +60,15 @@ class PlainText(io.RawIOBase):
             self.is_cut_short = True
 
     def _recoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        """Half a character at the end is withheld, since its writer may be at work."""
+        first = next(pieces, b"")
+        pieces, marked = itertools.chain([first], pieces), marked_encoding(first)
+        if not (encoding := marked or self._encoding):
+            yield from pieces
+            return
+        decoder = codecs.getincrementaldecoder(encoding)("replace" if marked else "strict")
         try:
-            yield from map(str.encode, codecs.iterdecode(pieces, self._encoding or ""))
+            yield from (decoder.decode(piece).encode() for piece in pieces)
         except UnicodeError:
             cause = f"is not {self._encoding} text"
             fix = Fix("encoding", "latin-1", "Read it as Latin-1, in which every byte is valid")

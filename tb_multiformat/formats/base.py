@@ -50,7 +50,11 @@ class Format(abc.ABC):
     version: ClassVar[int] = 1
     """Raise it when the same bytes give other tables, so that cached answers are discarded."""
     is_text: ClassVar[bool] = False
-    """The file may be gzipped or in a declared encoding; `read` gets plain UTF-8 either way."""
+    """The file may be gzipped or in another encoding; `read` gets plain UTF-8 either way."""
+    has_any_ending: ClassVar[bool] = False
+    """Like the text formats, it is also asked about files whose ending no format lists."""
+    is_seldom_a_log: ClassVar[bool] = False
+    """Most of its files are something else, such as weights, so skipping one takes no notice."""
     companions: tuple[str, ...] = ()
     """Files that hold part of the data: a suffix such as SQLite's `-wal`, or a path from `../`."""
     grows_in_place: ClassVar[bool] = False

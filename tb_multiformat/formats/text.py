@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import webencodings
+
 from tb_multiformat.formats.lines import count_lines
 from tb_multiformat.model.notice import Fix, Notice, UnreadableError, set_in_settings
 
 _CAUSE = "is not UTF-8 text"
 _REMEDY = "save it as UTF-8, or " + set_in_settings("encoding")
 _AS_CP1252 = Fix("encoding", "cp1252", "Read it as Western European Windows text")
-_AS_UTF16 = Fix("encoding", "utf-16", "Read it as UTF-16, which PowerShell writes")
+_AS_UTF16 = Fix("encoding", "utf-16-le", "Read it as UTF-16 without a byte-order mark")
 
 
 def decode(data: bytes) -> str:
     """For a document, which one bad byte spoils."""
     try:
-        return data.decode("utf-8-sig")
+        return str(webencodings.decode(data, webencodings.UTF8, "strict")[0])
     except UnicodeDecodeError:
         raise not_utf8(has_nuls=b"\0" in data[:4]) from None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from tb_multiformat.formats.pickle.torch_files import MAGIC_BYTES, is_torch_file
 from tb_multiformat.infer.names import classify, listed
 from tb_multiformat.infer.spelled_settings import job_of
 from tb_multiformat.layouts.base import Claim, Layout, Log
@@ -18,6 +19,8 @@ from tb_multiformat.model.run import Hparam, Run
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _WANDB_STEMS = ("wandb-history", "wandb-summary")
+_OFFICE_LOCK = "~$"
+_MOST_FILES_FOR_A_PEEK = 100
 _EPOCH_FILE = re.compile(r"metrics_epoch_(\d{1,9})")
 _EXPORT = re.compile(r"run[-_](.*?)-tag-(.+)")
 _NUMBER_WITH_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
@@ -43,13 +46,24 @@ def _tried(folder: Folder) -> list[str]:
     for name in folder.files:
         if candidate := folder.is_candidate(name):
             tried.append(name)
+        elif name.startswith(_OFFICE_LOCK):
+            continue
         elif candidate is None and not name.startswith("."):
             stem, suffix = split_name(name)
             if not (suffix == ".json" and stem.lower() in listed("hparams_stem")):
                 tried.append(name)
-        elif is_loose_text(name):
+        elif is_loose_text(name) or _is_saved_history(folder, name):
             tried.append(name)
     return sorted(tried)
+
+
+def _is_saved_history(folder: Folder, name: str) -> bool:
+    """Whether `torch.save` wrote it. Of odd endings, only files named like a log are opened."""
+    if name.startswith(".") or name.endswith(".py") or len(folder.files) > _MOST_FILES_FOR_A_PEEK:
+        return False
+    meaning = classify(split_name(name)[0])
+    is_named_so = meaning.is_score or meaning.has("log_file")
+    return is_named_so and is_torch_file(folder.read(name, MAGIC_BYTES))
 
 
 def log_named(name: str, folder: str = "") -> Log:

@@ -49,6 +49,16 @@ class Array(abc.ABC):
         return ((row, cells if row is None else cells[row]) for row in rows)
 
 
+class LoadedArray(Array):
+    """An array that is already in memory."""
+
+    def __init__(self, cells: NDArray[Any]) -> None:
+        self._cells, self.shape, self.is_numeric = cells, cells.shape, cells.dtype.kind in "biuf"
+
+    def read(self, rows: int | None = None) -> NDArray[Any]:
+        return self._cells[:rows]
+
+
 @dataclass(frozen=True)
 class Frame:
     """Columns that their file already stores as one table, read only on request."""

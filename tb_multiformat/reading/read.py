@@ -10,9 +10,11 @@ from typing import BinaryIO
 
 from tb_multiformat.files.remote.file import RemoteFile
 from tb_multiformat.files.rewrites import RewrittenError, steady_copy
-from tb_multiformat.files.streams import PlainText
+from tb_multiformat.files.streams import PlainText, marked_encoding
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
+from tb_multiformat.formats.console.format import Console
 from tb_multiformat.formats.lines import LineFormat
+from tb_multiformat.formats.notebook import Notebook
 from tb_multiformat.formats.resumable import ResumableFormat
 from tb_multiformat.infer.verdict import screen
 from tb_multiformat.model import limits
@@ -106,8 +108,13 @@ class _FileReader:
         if not request.stamp.size and not any(request.companion_stamps):
             raise UnrecognizedError("it is empty")
         gzipped, encoding = request.is_gzipped, request.options.encoding
-        if not ((gzipped or encoding) and any(form.is_text for form in request.formats)):
+        is_text = any(form.is_text for form in request.formats)
+        if is_text and not (gzipped or encoding):
+            encoding = marked_encoding(file.read(2))
+            file.seek(0)
+        if not (is_text and (gzipped or encoding)):
             return self._read_plain(request, file, previous)
+        request = replace(request, options=replace(request.options, encoding=encoding))
         text = PlainText(file, request.stamp.size, gzipped=gzipped, encoding=encoding)
         try:
             parsed = self._read_plain(request, text.buffered(), previous)
@@ -144,6 +151,10 @@ class _FileReader:
 def _read_as(
     form: Format, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
 ) -> ParsedFile:
+    if isinstance(form, Notebook) or (request.options.pattern and request.path.endswith(".ipynb")):
+        lines = form if isinstance(form, LineFormat) else Console()
+        printed = Notebook.printed(file, request.stamp.size)
+        return replace(read_lines(lines, request, printed, None), tail=None)
     if isinstance(form, LineFormat):
         return read_lines(form, request, file, previous if _has_grown(request, previous) else None)
     if isinstance(form, ResumableFormat):
@@ -152,7 +163,8 @@ def _read_as(
 
 
 def _reads_in_order(form: Format) -> bool:
-    return form.is_text or (isinstance(form, ResumableFormat) and form.only_appends)
+    only_appends = isinstance(form, ResumableFormat) and form.only_appends
+    return form.is_text or form.has_any_ending or only_appends
 
 
 def _has_grown(request: ReadRequest, previous: ParsedFile | None) -> bool:

@@ -39,9 +39,9 @@ class Registry:
         return {s: tuple(f for f in self.formats if s in f.suffixes) for s in self.suffixes}
 
     def candidates(self, path: str) -> tuple[Format, ...]:
-        """The formats that list a file's suffix; failing that, the text formats try its content."""
+        """The formats that list a file's suffix; failing that, those that go by its content."""
         listed = self._by_suffix.get(split_name(path.rpartition("/")[2])[1])
-        return listed or tuple(form for form in self.formats if form.is_text)
+        return listed or tuple(form for form in self.formats if form.is_text or form.has_any_ending)
 
     def with_plugin(self, plugin: Format | Layout) -> Registry:
         formats = [each for each in self.formats if type(each) is not type(plugin)]

@@ -103,6 +103,8 @@ def _notices(folder: ScannedFolder, found: Findings) -> list[Notice]:
     samples = {name for each in folder.file_sets for name in each.samples}
     for log, source in folder.sources:
         said = [notice.at(notice.path or source.path) for notice in source.parsed.notices]
+        if not source.options.log and all(form.is_seldom_a_log for form in source.formats):
+            said = [notice for notice in said if notice.level != "skipped"]
         if not said or source.path in found.used or log.file in folder.excerpts:
             continue
         if log.file in samples and all(notice.level == "skipped" for notice in said):

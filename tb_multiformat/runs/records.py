@@ -13,6 +13,7 @@ from tb_multiformat.layouts.base import Log
 from tb_multiformat.model.run import Run, SourceInfo
 from tb_multiformat.reading.parsed import ParsedFile
 from tb_multiformat.reading.source import Source
+from tb_multiformat.runs.checkpoints import without_earlier_saves
 from tb_multiformat.runs.jobs import Record, is_stderr, name_logs, stream_name
 from tb_multiformat.scan.scanned_folder import ScannedFolder
 
@@ -40,7 +41,7 @@ def records_of(folder: ScannedFolder) -> list[Record]:
         elif source.has_answer:
             folder.read_whole([log.file])
     is_tracked = any(run.id or run.status for claim in folder.claims for run in claim.runs)
-    return name_logs(records, is_tracked=is_tracked)
+    return name_logs(without_earlier_saves(records), is_tracked=is_tracked)
 
 
 def _file_records(folder: ScannedFolder, log: Log, source: Source) -> list[Record]:

@@ -231,11 +231,9 @@ def test_tables_keep_their_own_readers(logs):
     assert [runs[name].sources[0].reader for name in "ab"] == ["csv", "jsonl"]
 
 
-def test_utf16_gets_the_remedy(logs):
-    [notice] = printed(logs, thrice("epoch {n} loss {v}").encode("utf-16")).notices
-    assert "encoding" in notice.remedy
-    write(logs, {"tb-multiformat.toml": '[[files]]\nglob = "*.out"\nencoding = "utf-16"\n'})
-    assert points(read(logs)) == {"job": {"loss": curve()}}
+def test_utf16_is_read_by_its_mark(logs):
+    found = printed(logs, thrice("epoch {n} loss {v}").encode("utf-16"))
+    assert points(found) == {"job": {"loss": curve()}}
 
 
 def test_carriage_returns_alone_get_the_cause(logs):

@@ -115,7 +115,7 @@ CASES = [
     ),
     ("long-row", {LOG: GOOD + "4,0,7\n5,0,8\n"}, [shows("a", "column_3", [(4, 7), (5, 8)])]),
     ("unreadable", {LOG: "step,loss\n1,3,7\n2,2,8\n3,1,9\n"}, [shows("a", "loss", LOSS)]),
-    ("unreadable", {LOG: GOOD.encode("utf-16")}, [shows("a", "loss", LOSS)]),
+    ("unreadable", {LOG: GOOD.encode("utf-16-le")}, [shows("a", "loss", LOSS)]),
     ("unreadable", {LOG: "step,coût\n1,3\n".encode("cp1252")}, [shows("a", "coût", [(1, 3)])]),
     (
         "unreadable",

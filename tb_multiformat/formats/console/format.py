@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
 
-from tb_multiformat.formats import text
 from tb_multiformat.formats.base import HEAD_BYTES
 from tb_multiformat.formats.console import fields, headers, prefixes
 from tb_multiformat.formats.console.blocks import ConsoleDialect, decode_block
@@ -34,7 +33,6 @@ _PYTHON_DICTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*\{'[^\n]*\}\r?\n){2}")
 _PRINTED_PAIRS = re.compile(rb"(?:[^\n,\"]{0,60}[a-z] ?[:=] ?\[?[0-9][^\n]{0,999}\n){2}")
 _RULE = re.compile(rb"[-=]{20}\r?\n")
 _LONG_SUFFIXES = (".log", ".out", ".err", ".stdout", ".stderr")
-_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Console(LineFormat[ConsoleDialect]):
@@ -50,8 +48,6 @@ class Console(LineFormat[ConsoleDialect]):
             return False
         if options.delimiter or _is_json(head, suffix):
             return False
-        if head.startswith(_UTF16):
-            return _names_its_numbers(_lines_of_interest(head.replace(b"\0", b""), options))
         if head.count(b"\0") > head.count(b"\n") and b"\0" in head[:512]:
             return False
         is_named_so = options.trusted or suffix in _LONG_SUFFIXES or "log" in options.stem.lower()
@@ -68,8 +64,6 @@ class Console(LineFormat[ConsoleDialect]):
     def look(self, file: BinaryIO, options: ReadOptions) -> None:
         """Refuses a file that is no text, or has no word of training, before any line is parsed."""
         head = file.read(HEAD_BYTES)
-        if head.startswith(_UTF16):
-            raise text.not_utf8()
         if b"\n" not in head and b"\r" in head and len(head) < HEAD_BYTES and b"%|" not in head:
             cause = "it is one line, redrawn with carriage returns"
             raise NotALogError(cause, "if those are its line ends, save it with newlines")

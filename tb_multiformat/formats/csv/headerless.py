@@ -24,10 +24,16 @@ _WIDEST_COUNTED_ROW = 40
 _CELLS_OF_EVIDENCE = 100
 _WORD_OR_DATE = re.compile(r"[\w./-]+|\d[\d:./\sTZ+-]*")
 _WHOLE_PAIR = re.compile(r"\s*(-?\d+),\d+\s*")
+NEPTUNE_ROW = re.compile(r"\ufeff?\d+\.0+,1\d{12},[^,\r\n]*\s*")
+"""Neptune's download of a series: a step written as a float, milliseconds since 1970, a value."""
 
 
 def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect | None:
     """For the first lines that are not empty or comments. None unless they are rows of numbers."""
+    if not options.delimiter and all(map(NEPTUNE_ROW.fullmatch, lines[:-1] or lines)):
+        return CsvDialect(
+            ",", ".", ["step", "timestamp", options.tag or options.stem or "value"], []
+        )
     for delimiter in _delimiters(lines[0], options):
         rows = [_cells(line, delimiter) for line in lines]
         is_like_the_next = len(rows) > 1 and len(rows[0]) == len(rows[1]) > 1

@@ -18,7 +18,19 @@ from tb_multiformat.formats.pickle.opcodes import Call
 _NUMPY = re.compile(r"numpy\._?core\.(?:multiarray|numeric)\.(scalar|_reconstruct|_frombuffer)")
 _TYPE_CODE = re.compile(r"[<>|=](?:[biuf][1248]|[SU][1-9][0-9]{0,3}|O[48]?)")
 _STORAGE = re.compile(rb"ctorch\n(\w+)Storage\n")
-_STORAGE_TYPES = {b"Half": "<f2", b"Float": "<f4", b"Double": "<f8", b"Int": "<i4", b"Long": "<i8"}
+STORAGE_TYPES = {
+    "Half": "<f2",
+    "Float": "<f4",
+    "Double": "<f8",
+    "BFloat16": "<u2",
+    "Bool": "?",
+    "Byte": "u1",
+    "Char": "i1",
+    "Short": "<i2",
+    "Int": "<i4",
+    "Long": "<i8",
+}
+TENSOR = "torch._utils._rebuild_tensor_v2"
 _PICKLES_BEFORE_STORAGE = 5
 
 
@@ -27,7 +39,7 @@ def array_of(call: Call) -> NDArray[Any] | None:
 
     Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if it is malformed.
     """
-    if call.name == "torch._utils._rebuild_tensor_v2":
+    if call.name == TENSOR:
         return _tensor(*call.arguments[:4])
     if not (function := _NUMPY.fullmatch(call.name)):
         return None
@@ -44,11 +56,11 @@ def array_of(call: Call) -> NDArray[Any] | None:
     if (dtype := _dtype(byte_order[:1] + code[:8])) is None:
         return None
     if dtype.hasobject:  # These are listed row by row, whatever the order in memory was.
-        return np.fromiter(data, object, len(data)).reshape(_whole_numbers(shape))
+        return np.fromiter(data, object, len(data)).reshape(whole_numbers(shape))
     cells = np.frombuffer(_bytes(data), dtype)
     if dtype.kind == "U" and (cells.view(f"{dtype.byteorder}u4") > sys.maxunicode).any():
         raise ValueError
-    return cells.reshape(_whole_numbers(shape), order="F" if is_fortran is True else "C")
+    return cells.reshape(whole_numbers(shape), order="F" if is_fortran is True else "C")
 
 
 @lru_cache(maxsize=64)
@@ -58,7 +70,7 @@ def _dtype(code: str) -> np.dtype[Any] | None:
     return np.dtype(object if code[1] == "O" else code)
 
 
-def _whole_numbers(values: Any) -> tuple[int, ...]:
+def whole_numbers(values: Any) -> tuple[int, ...]:
     if len(values) > 32 or not all(type(value) is int and value >= 0 for value in values):
         raise TypeError
     return tuple(values)
@@ -79,13 +91,23 @@ def _tensor(storage: Call, offset: int, shape: Any, strides: Any) -> NDArray[Any
     """Its storage is a file as `torch.save` once wrote it: five pickles, a length, the cells."""
     data = _bytes(storage.arguments[0])
     named = _STORAGE.search(data, 0, 1024)
-    if not named or named[1] not in _STORAGE_TYPES:
+    if not named or (kind := named[1].decode()) not in STORAGE_TYPES:
         return None
     stream = io.BytesIO(data[:1024])
     for _ in range(_PICKLES_BEFORE_STORAGE):
         list(pickletools.genops(stream))
-    cells = np.frombuffer(data, _STORAGE_TYPES[bytes(named[1])], offset=stream.tell() + 8)
-    shape, (offset, *strides) = _whole_numbers(shape), _whole_numbers([offset, *strides])
+    return tensor_in(storage_cells(data[stream.tell() + 8 :], kind), offset, shape, strides)
+
+
+def storage_cells(data: bytes | bytearray, kind: str) -> NDArray[Any]:
+    """The numbers of a PyTorch storage. A bfloat16 is the upper half of a float32."""
+    cells = np.frombuffer(data, STORAGE_TYPES[kind])
+    return (cells.astype(np.uint32) << 16).view(np.float32) if kind == "BFloat16" else cells
+
+
+def tensor_in(cells: NDArray[Any], offset: int, shape: Any, strides: Any) -> NDArray[Any] | None:
+    """A tensor's view of its storage. None if it repeats cells, as `expand` makes it."""
+    shape, (offset, *strides) = whole_numbers(shape), whole_numbers([offset, *strides])
     if math.prod(shape) > len(cells):
         return None
     # This constructor checks that the strides stay within the cells.

@@ -31,7 +31,7 @@ def pickled_trees(file: BinaryIO, size: int) -> Iterator[Tree]:
 
     head = file.read(HEAD_BYTES)
     if head[:1] not in _FIRST_OPCODES:
-        raise NotALogError("it is no plain pickle: torch.save and joblib write others", remedy="")
+        raise NotALogError("it is no plain pickle: joblib writes others", remedy="")
     if size > HEAD_BYTES:
         yield Tree(Unpickler().load_head(head), is_head=True, is_usually_data=True)
     limits.PICKLE_BYTES.enforce(size)

@@ -1,7 +1,7 @@
 """Follows a pickle's opcodes, and writes down each call where `pickle` would make it.
 
 `pickle.Unpickler` is not used even with its globals replaced: a few bytes can make it allocate
-gigabytes or hash for ever.
+gigabytes or hash for ever, and it gives nothing for the head of a file.
 """
 
 from __future__ import annotations
@@ -47,11 +47,15 @@ class Machine:
         self._memo: dict[int, Any] = {}
         self._finished: list[Any] = []
         self._opcodes = 0
+        self.references: list[Call] = []
+        """Its persistent ids, which name data outside the pickle."""
+        self.end = 0
+        """Where the last whole pickle ended."""
 
-    def run(self, data: bytes) -> list[Any]:
-        """Usually one value; appending with `pickle.dump` leaves several."""
+    def run(self, data: bytes, count: int | None = None) -> list[Any]:
+        """Usually one value; appending with `pickle.dump` leaves several. Stops after `count`."""
         try:
-            self._follow(data)
+            self._follow(data, count)
         except (ValueError, LookupError, OverflowError) as error:
             cause = f"is not a valid pickle, or is half written: {str(error)[:100]}"
             raise UnreadableError(cause) from None
@@ -66,9 +70,9 @@ class Machine:
             return self._finished + [value for stack in stacks for value in stack]
         return self._finished
 
-    def _follow(self, data: bytes) -> None:
+    def _follow(self, data: bytes, count: int | None = None) -> None:
         stream, most = io.BytesIO(data), limits.PICKLE_OPCODES.most
-        while stream.tell() < len(data):
+        while stream.tell() < len(data) and len(self._finished) != count:
             for opcode, argument, _ in pickletools.genops(stream):
                 self._opcodes += 1
                 if self._opcodes > most:
@@ -77,6 +81,7 @@ class Machine:
                     self._stack.append(argument)
                 else:
                     self._apply(opcode.name, argument)
+            self.end = stream.tell()
 
     def _apply(self, opcode: str, argument: Any) -> None:
         stack = self._stack
@@ -146,6 +151,10 @@ class Machine:
                 value = Call(".".join(part[:_LONGEST_NAME] for part in parts))
                 if value.name.startswith("joblib."):  # Raw bytes follow, which are no opcodes.
                     raise NotALogError("it holds arrays in joblib's own format", remedy="")
+            case "BINPERSID":
+                self.references.append(
+                    value := Call("reference to data outside it", self._stack.pop())
+                )
             case _ if opcode in _CONSTANTS:
                 value = _CONSTANTS[opcode]
             case _:

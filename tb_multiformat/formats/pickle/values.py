@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
-
-from numpy.typing import NDArray
 
 from tb_multiformat.formats.pickle.arrays import array_of
 from tb_multiformat.formats.pickle.opcodes import Call, Machine
 from tb_multiformat.model import limits
 from tb_multiformat.model.notice import NotALogError, Notice, UnreadableError
-from tb_multiformat.model.tree import Array
+from tb_multiformat.model.tree import Array, LoadedArray
 
 _NAMESPACES = ("argparse.Namespace", "types.SimpleNamespace")
 _MAPPINGS = ("dict", "collections.OrderedDict", "collections.defaultdict")
@@ -18,20 +17,12 @@ _BYTES_A_VALUE = 64
 """Text and arrays count as a value for each so many bytes."""
 
 
-class LoadedArray(Array):
-    """An array that is already in memory."""
-
-    def __init__(self, cells: NDArray[Any]) -> None:
-        self._cells, self.shape, self.is_numeric = cells, cells.shape, cells.dtype.kind in "biuf"
-
-    def read(self, rows: int | None = None) -> NDArray[Any]:
-        return self._cells[:rows]
-
-
 class Unpickler:
     """Reads the pickles of one file, within one budget. Objects of other classes become None."""
 
-    def __init__(self) -> None:
+    def __init__(self, outside: Callable[[Call], Array | None] = lambda _: None) -> None:
+        """`outside` gives the array that a call stands for, if its cells lie outside the pickle."""
+        self._outside = outside
         self._skipped: dict[str, None] = {}
         self._values = 0
 
@@ -42,7 +33,7 @@ class Unpickler:
 
     def load(self, data: bytes) -> Any:
         values = Machine().run(data)
-        return self._root(values[0] if len(values) == 1 else values)
+        return self.root(values[0] if len(values) == 1 else values)
 
     def load_head(self, head: bytes) -> list[Any]:
         """Whatever names and values the first bytes of a pickle show."""
@@ -51,7 +42,8 @@ class Unpickler:
             _refuse_object(values[0])
         return [self._plain(value, 0, in_list=False, is_whole=False) for value in values]
 
-    def _root(self, value: Any) -> Any:
+    def root(self, value: Any) -> Any:
+        """The plain data of a value that the machine has built."""
         plain = self._plain(value, 0, in_list=False, is_whole=True)
         if plain is None and isinstance(value, Call):
             _refuse_object(value)
@@ -94,7 +86,12 @@ class Unpickler:
         if call.name in _NAMESPACES:
             return plain(call.state)
         try:
-            cells = array_of(call)
+            stored = self._outside(call)
+            if stored and stored.shape and not in_list:
+                return stored
+            if stored and len(stored.shape) > 1 and max(stored.shape) > 1:
+                return None  # A list of matrices is no curve.
+            cells = stored.read() if stored else array_of(call)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
             if is_whole:
                 raise UnreadableError("is a pickle with a damaged array") from None

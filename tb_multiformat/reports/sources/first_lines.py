@@ -64,7 +64,7 @@ def _head(inventory: Inventory, source: Source) -> str:
         with inventory.disk.open(source.path) as file:
             # With a size of 0, it does not first count all that the file unpacks to.
             plain = PlainText(file, 0, gzipped=gzipped, encoding=encoding).buffered()
-            head = (plain if gzipped or encoding else file).read(_HEAD_BYTES)
+            head = plain.read(_HEAD_BYTES)
     except (OSError, UnreadableError, zlib.error):
         return ""
     return "" if b"\0" in head else visible(head).decode("utf-8-sig", "replace")

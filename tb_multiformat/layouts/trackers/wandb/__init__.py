@@ -12,9 +12,10 @@ from tb_multiformat.formats.base import ReadContext
 from tb_multiformat.formats.resumable import WRONG_SHAPE, Curves, ResumableFormat
 from tb_multiformat.layouts.base import PARENT, Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
+from tb_multiformat.layouts.trackers.record_log import Position, text
 from tb_multiformat.layouts.trackers.wandb.axes import Axes
 from tb_multiformat.layouts.trackers.wandb.run import RunSoFar
-from tb_multiformat.layouts.trackers.wandb.transaction_log import Position, decode, payloads, text
+from tb_multiformat.layouts.trackers.wandb.transaction_log import LOG
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import Run
 
@@ -68,7 +69,7 @@ class FilesSoFar:
     notices: list[Notice] = field(default_factory=list)
 
     def read(self, file: BinaryIO, folder: str, modified: float, curves: Curves) -> None:
-        records = map(decode, payloads(file, self.position))
+        records = map(LOG.decode, LOG.payloads(file, self.position))
         opening = []
         if self.current is None:
             opening = [*islice((each for each in records if each.HasField("run")), 1)]

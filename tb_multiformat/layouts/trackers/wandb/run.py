@@ -11,10 +11,10 @@ import numpy as np
 
 from tb_multiformat.formats.resumable import Curves
 from tb_multiformat.layouts.trackers.logged_media import LoggedMedia
+from tb_multiformat.layouts.trackers.record_log import text
 from tb_multiformat.layouts.trackers.records import History
 from tb_multiformat.layouts.trackers.wandb.axes import Axes
 from tb_multiformat.layouts.trackers.wandb.summary import Summary
-from tb_multiformat.layouts.trackers.wandb.transaction_log import text
 from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, Status, join, status_of_exit

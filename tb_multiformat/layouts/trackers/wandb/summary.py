@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.layouts.trackers.logged_media import LoggedMedia
+from tb_multiformat.layouts.trackers.record_log import text
 from tb_multiformat.layouts.trackers.records import scores
-from tb_multiformat.layouts.trackers.wandb.transaction_log import text
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.series import Series
 
