@@ -10,7 +10,7 @@ from functools import partial
 
 import paramiko
 from pyftpdlib.authorizers import DummyAuthorizer
-from pyftpdlib.handlers import FTPHandler
+from pyftpdlib.handlers import DTPHandler, FTPHandler
 from pyftpdlib.ioloop import IOLoop
 from pyftpdlib.servers import FTPServer
 
@@ -21,6 +21,8 @@ class Server:
     failing: set = field(default_factory=set)
     """Names of folders."""
     listed: list = field(default_factory=list)
+    sent: int = 0
+    """Bytes of files, by FTP or SFTP."""
 
     def fails_to_list(self, path):
         self.listed.append(name := os.path.basename(path.rstrip("/")))
@@ -59,8 +61,15 @@ def serve_http(folder):
 def serve_ftp(folder):
     state, stop = Server(), threading.Event()
 
+    class Transfer(DTPHandler):
+        def send(self, data):
+            # Loopback would take megabytes that the client has not asked for.
+            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 64 << 10)
+            state.sent += (count := super().send(data))
+            return count
+
     class Handler(FTPHandler):
-        authorizer = DummyAuthorizer()
+        authorizer, dtp_handler, use_sendfile = DummyAuthorizer(), Transfer, False
 
         def ftp_MLSD(self, path):  # noqa: N802
             if state.fails_to_list(path):
@@ -95,6 +104,10 @@ def serve_sftp(folder):
             return paramiko.OPEN_SUCCEEDED
 
     class Handle(paramiko.SFTPHandle):
+        def read(self, offset, length):
+            state.sent += len(data := super().read(offset, length))
+            return data
+
         def stat(self):
             return paramiko.SFTPAttributes.from_stat(os.fstat(self.readfile.fileno()))
 

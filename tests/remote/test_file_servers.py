@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from types import SimpleNamespace
 
 import fsspec.config
+import numpy as np
 import pytest
 
 from tb_multiformat.files.remote.stamps import stamp_of
@@ -35,6 +36,22 @@ def test_a_server_gives_what_its_folder_gives(server, logs):
     assert points(store.load())["b"]["loss"][-2:] == [(39_999, 0.25), (40_000, 0.125)]
     assert not said(store.snapshot)
     assert points(read(f"{server.url}/c/d/metrics.h5")) == points(read(logs / "c/d/metrics.h5"))
+
+
+@pytest.mark.parametrize("server", ["ftp", "sftp"], indirect=True)
+def test_only_the_needed_ranges_are_sent(server, logs):
+    weights = np.zeros((40, 300, 400))
+    save(logs / "a/metrics.h5", {"kernel": weights, "step": [0, 1], "loss": [0.5, 0.25]})
+    store = store_of(server.url)
+    assert points(store.load()) == points(read(logs)) != {}
+    assert server.sent < weights.nbytes / 5
+
+    write(logs, {"b.csv": (text := csv_text({"step": range(10**6), "loss": [0.25] * 10**6}))})
+    store.load()
+    append(logs / "b.csv", "1000000,0.125\n")
+    server.sent = 0
+    assert store.load().runs["b"].series["loss"].values[-1] == 0.125
+    assert server.sent < len(text) / 3
 
 
 def test_a_rewrite_of_the_same_size_is_seen_live_and_after_a_restart(server, logs, tmp_path):

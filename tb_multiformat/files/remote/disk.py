@@ -60,14 +60,14 @@ class RemoteDisk:
     def portable(self, paths: Sequence[str]) -> Disk:
         """Small objects go along as bytes, which spares the other process a connection.
 
-        So does any object of a driver that is no network client, for it may live in this
+        So does any object of a driver that is no known network client, for it may live in this
         process's memory.
         """
         other = self.only(paths)
         other._driver = self._driver
         for path in paths:
             stamp = self.stamp(path)
-            if stamp and (stamp.size <= HEAD_REQUEST_BYTES or not self._driver.is_concurrent):
+            if stamp and (stamp.size <= HEAD_REQUEST_BYTES or not self._driver.is_client):
                 with self.open(path) as file:
                     other._fetched[path] = file.read()
         return other

@@ -9,10 +9,11 @@ import contextlib
 import errno
 import os
 import threading
+import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
 from tb_multiformat.files.remote.stamps import Facts
@@ -20,6 +21,7 @@ from tb_multiformat.files.remote.stamps import Facts
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _EXTRAS |= {"http": "http", "https": "http", "sftp": "sftp", "ssh": "sftp"}
 _FLAT_PROTOCOLS = ("s3", "s3a", "gs", "gcs", "abfs", "abfss", "az", "hf")
+_BLOCKING_CLIENTS = ("ftp", "sftp", "ssh", "hf", "webhdfs")
 _SFTP_SECONDS = 30.0
 _SFTP_READ_BYTES = 1 << 20
 _NOT_FOUND, _FORBIDDEN = (404, 410), (401, 403)
@@ -39,9 +41,10 @@ class Driver:
 
     has_one_connection = False
     """Requests take turns, and one that fails may have left the connection dead."""
+    fetch_options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, url: str) -> None:
-        self.url = url
+    def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
+        self.url, self._options = url, options or {}
         self.is_flat = url.partition(":")[0] in _FLAT_PROTOCOLS
         """It lists all that lies below a folder at once, a thousand files a request."""
         self._system: Any = None
@@ -54,7 +57,14 @@ class Driver:
             kind: Any = type(system)
             client = partial(kind, *system.storage_args, **system.storage_options)
             return _with_client, (self.url, self._root, client)
+        if system and self.is_client:
+            return type(self), (self.url, system.storage_options)
         return _shared_driver, (self.url,)
+
+    @property
+    def is_client(self) -> bool:
+        """Its files are on a server, which another process can ask for ranges too."""
+        return self.url.partition(":")[0] in _BLOCKING_CLIENTS or self.is_concurrent
 
     @property
     def is_concurrent(self) -> bool:
@@ -105,13 +115,14 @@ class Driver:
         key = self.key(below)
         with self._request() as system:
             system.invalidate_cache(key)  # A remembered size would cut a longer version short.
-            return bytes(system.cat_file(key, start=start, end=end))
+            return bytes(system.cat_file(key, start=start, end=end, **self.fetch_options))
 
     def _connect(self) -> Any:
         import fsspec
 
         try:
-            system, self._root = fsspec.url_to_fs(self.url, skip_instance_cache=True)
+            options = {**self._options, "skip_instance_cache": True}
+            system, self._root = fsspec.url_to_fs(self.url, **options)
         except (ImportError, ValueError) as error:
             extra = _EXTRAS.get(self.url.partition(":")[0])
             remedy = f"install the extra tb-multiformat[{extra}]" if extra else str(error)
@@ -155,11 +166,12 @@ class _Sftp(Driver):
     def _connect(self) -> Any:
         system = super()._connect()
         system.ftp.get_channel().settimeout(_SFTP_SECONDS)
+        self._close = weakref.finalize(self, system.client.close)  # Else its thread would stay.
         return system
 
     def _disconnect(self) -> None:
-        if self._system:  # Else its thread and its socket would stay.
-            self._system.client.close()
+        if self._system:
+            self._close()
         super()._disconnect()
 
     def fetch(self, below: str, start: int, end: int | None) -> bytes:
@@ -176,8 +188,8 @@ class _Ftp(Driver):
 
     has_one_connection = True
 
-    def __init__(self, url: str) -> None:
-        super().__init__(url)
+    def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(url, options)
         self._listed_before: set[str] = set()
 
     def list(self, below: str) -> dict[str, Facts]:
@@ -200,6 +212,12 @@ class _Ftp(Driver):
         with self._lock:
             self.forget()
             return super().fetch(below, start, end)
+
+
+class _HuggingFace(Driver):
+    """Left alone, it reads 5 MB beyond each range."""
+
+    fetch_options: ClassVar[Mapping[str, Any]] = {"cache_type": "none"}
 
 
 class _Http(Driver):
@@ -244,6 +262,7 @@ class _Http(Driver):
 
 
 _DRIVERS = {"ftp": _Ftp, "http": _Http, "https": _Http, "sftp": _Sftp, "ssh": _Sftp}
+_DRIVERS |= {"hf": _HuggingFace}
 
 
 def driver_for(url: str) -> Driver:
