@@ -1,5 +1,6 @@
 """W&B's axes, summaries and resumed runs, in the cases that a real job does not readily give."""
 
+import gc
 import os
 import shutil
 
@@ -107,6 +108,35 @@ def test_each_file_of_a_resumed_run_is_followed(logs):
     first.write_bytes(b"something else")
     assert count() == {"id": 3015}
     assert kinds(store.snapshot) == ["renumbered", "unreadable"]
+
+
+def test_shared_processes_are_followed_and_resumed(logs):
+    def process(second, count):
+        times = range(second + 1, second + 1 + count)
+        logged = [wandb_history(None, {"x": 100 * second + t, "_timestamp": t}) for t in times]
+        save(logs, second, wandb_run("id", shared_since=second), *logged, mode="")
+        return {tag: [v for _, v in each] for tag, each in points(store.reload())["id"].items()}
+
+    store = store_of(logs)
+    assert process(0, 3) == {"x": [1, 2, 3]}
+    assert process(1, 2) == {"x": [1, 2, 3], "x/process_2": [102, 103]}
+    assert process(0, 4) == {"x": [1, 2, 3, 4], "x/process_2": [102, 103]}
+    process(10, 2)
+    assert process(11, 1) == {"x": [1, 2, 3, 4, 1011, 1012], "x/process_2": [102, 103, 1112]}
+
+
+def test_a_folder_of_the_same_second_is_the_same_run(logs):
+    first = save(logs, 0, wandb_run("id"), *rows([0]))
+    write(logs, {f"{first.parent.name}-1/run-id.wandb": wandb_file([wandb_run("id"), *rows([1])])})
+    assert points(read(logs)) == {"id": {"x": [(0, 0.5), (1, 1.5)]}}
+
+
+def test_a_run_is_read_after_garbage_is_collected(logs):
+    """protobuf 4.23 and 4.24 crash if a message's class has been collected."""
+    save(logs, 0, wandb_run("id"), *rows([0]))
+    read(logs)
+    gc.collect()
+    assert points(read(logs)) == {"id": {"x": [(0, 0.5)]}}
 
 
 def test_one_id_in_two_projects_is_two_runs(logs):

@@ -61,3 +61,68 @@ def test_a_resumed_run_is_one(job):
     assert points(found)["wandb/resumed"] == {"loss": [(0, 3), (1, 2), (2, 1)]}
     run = found.runs["wandb/resumed"]
     assert (run.hparams, run.status) == ({"lr": 0.2}, "success")
+
+
+SHARED_JOB = """
+import http.server, json, multiprocessing, os, threading, wandb
+
+class Service(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        asked = self.rfile.read(int(self.headers["Content-Length"]))
+        data = {}
+        if b"upsertBucket" in asked:
+            project = {"id": "p", "name": "p", "entity": {"id": "e", "name": "e"}}
+            bucket = {"id": "b", "name": "abc", "displayName": "together", "project": project}
+            data = {"upsertBucket": {"bucket": bucket, "inserted": True}}
+        elif b"viewer" in asked:
+            data = {"viewer": {"id": "u", "entity": "e", "username": "u", "flags": "{}"}}
+        body = json.dumps({"data": data}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Service)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+def work(rank, turn, both):
+    if rank:
+        turn.wait(60)
+    settings = wandb.Settings(x_primary=not rank, x_update_finish_state=not rank)
+    run = wandb.init(id="abc", name="shared", project="p", settings=settings, config={"lr": 0.1})
+    if not rank:
+        run.define_metric("val", step_metric="epoch")
+    turn.set()
+    for count in range(3):
+        both.wait(60)
+        run.log({"loss": 10 * rank + count, f"own{rank}": count})
+    if rank:
+        run.log({"epoch": 7, "val": 0.5})
+    run.finish()
+
+os.environ.update(WANDB_BASE_URL=f"http://127.0.0.1:{server.server_port}", WANDB_API_KEY="0" * 40)
+forks = multiprocessing.get_context("fork")
+signals = forks.Event(), forks.Barrier(2)
+ranks = [forks.Process(target=work, args=(rank, *signals)) for rank in range(2)]
+for rank in ranks:
+    rank.start()
+for rank in ranks:
+    rank.join()
+"""
+
+
+def test_processes_that_share_a_run_lose_no_value(tmp_path, run_job):
+    """Shared mode is never offline, so the job has a stand-in for W&B's service on loopback."""
+    run_job(tmp_path, SHARED_JOB, WANDB_MODE="shared")
+    found = read(tmp_path)
+    assert points(found) == {
+        "wandb/shared": {
+            **{key: [(0, 0), (1, 1), (2, 2)] for key in ["loss", "own0", "own1"]},
+            "loss/process_2": [(0, 10), (1, 11), (2, 12)],
+            "epoch": [(3, 7)],
+            "val": [(7, 0.5)],
+        }
+    }
+    assert not [notice for notice in found.notices if notice.level == "dropped"]

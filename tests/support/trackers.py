@@ -67,9 +67,13 @@ def _field(number, data):
     return _varint(number << 3 | 2) + _varint(len(data)) + data
 
 
-def wandb_run(run_id, project="", name=""):
+def wandb_run(run_id, project="", name="", shared_since=None):
     texts = {1: run_id, 3: project, 8: name}
-    return _field(17, b"".join(_field(n, text.encode()) for n, text in texts.items() if text))
+    fields = b"".join(_field(n, text.encode()) for n, text in texts.items() if text)
+    if shared_since is not None:
+        fields += _field(17, b"\x08" + _varint(shared_since))
+        fields += _field(19, _field(3, _varint(67 << 3) + b"\x01"))
+    return _field(17, fields)
 
 
 def wandb_axis(pattern, axis):
@@ -89,7 +93,8 @@ def wandb_exit(code):
 
 def wandb_history(step, row):
     items = (_field(2, key.encode()) + _field(16, json.dumps(v).encode()) for key, v in row.items())
-    return _field(2, b"".join(_field(1, i) for i in items) + _field(2, b"\x08" + _varint(step)))
+    number = b"" if step is None else _field(2, b"\x08" + _varint(step))
+    return _field(2, b"".join(_field(1, item) for item in items) + number)
 
 
 def wandb_file(records):

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from tb_multiformat.model.notice import UnreadableError
 
 _HEADER_BYTES = 7
+_PACKAGE = "tb_multiformat.records"
 _BLOCK_BYTES = 32 << 10
 _FRAGMENT = struct.Struct("<IHB")
 _WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
@@ -78,18 +79,21 @@ class RecordLog:
 
     def decode(self, payload: bytes) -> Any:
         """A `Record`, with the fields that `messages` names."""
-        record_type, decode_error = self._protobuf
+        types, decode_error = self._protobuf
         try:
-            return record_type.FromString(payload)
+            return types[f"{_PACKAGE}.Record"].FromString(payload)
         except decode_error:
             raise UnreadableError("holds a record that is no protocol buffer") from None
 
     @cached_property
-    def _protobuf(self) -> tuple[Any, type[Exception]]:
-        """Built at run time, because generated code works with only some versions of protobuf."""
+    def _protobuf(self) -> tuple[dict[str, Any], type[Exception]]:
+        """Built at run time, because generated code works with only some versions of protobuf.
+
+        Every message's class is kept: protobuf 4.23 crashes on a field whose class was collected.
+        """
         from google.protobuf import descriptor_pb2, message, message_factory
 
-        package, constants = "tb_multiformat.records", descriptor_pb2.FieldDescriptorProto
+        package, constants = _PACKAGE, descriptor_pb2.FieldDescriptorProto
         file = descriptor_pb2.FileDescriptorProto(name=f"{package}.proto", package=package)
         for name, fields in self.messages.items():
             described = file.message_type.add(name=name)
@@ -101,4 +105,4 @@ class RecordLog:
                     field.type, field.type_name = constants.TYPE_MESSAGE, f".{package}.{kind}"
                 else:
                     field.type = constants.Type.Value(f"TYPE_{kind.upper()}")
-        return message_factory.GetMessages([file])[f"{package}.Record"], message.DecodeError
+        return message_factory.GetMessages([file]), message.DecodeError

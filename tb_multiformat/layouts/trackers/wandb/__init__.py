@@ -14,7 +14,7 @@ from tb_multiformat.layouts.base import PARENT, Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.trackers.record_log import Position, text
 from tb_multiformat.layouts.trackers.wandb.axes import Axes
-from tb_multiformat.layouts.trackers.wandb.run import RunSoFar
+from tb_multiformat.layouts.trackers.wandb.run import RunSoFar, together
 from tb_multiformat.layouts.trackers.wandb.transaction_log import LOG
 from tb_multiformat.model.notice import Notice, UnreadableError
 from tb_multiformat.model.run import Run
@@ -52,8 +52,10 @@ def _run_folders(folder: Folder) -> dict[str, list[str]]:
     """For the name of each id's `.wandb` file, the subfolders of that id from first to last."""
     matches = [match for name in folder.folders if (match := _RUN_FOLDER.fullmatch(name))]
     by_file: dict[str, list[str]] = {}
-    for match in sorted(matches, key=lambda match: (match["started"], match[0])):
-        by_file.setdefault(f"run-{match['id']}.wandb", []).append(match[0])
+    for match in sorted(matches, key=lambda match: (match["started"], len(match[0]), match[0])):
+        # A second folder of the same id and second ends in `-1`, but so may an id.
+        for run_id in dict.fromkeys([match["id"], re.sub(r"-\d+$", "", match["id"])]):
+            by_file.setdefault(f"run-{run_id}.wandb", []).append(match[0])
     return by_file
 
 
@@ -62,8 +64,8 @@ class FilesSoFar:
     """What the files of one id have told, and how far the last of them has been read."""
 
     position: Position = field(default_factory=Position)
-    runs: dict[bytes, RunSoFar] = field(default_factory=dict)
-    """By project: an id that is used in two is two runs."""
+    runs: dict[bytes, list[RunSoFar]] = field(default_factory=dict)
+    """By project: an id that is used in two is two runs. Only shared mode has several in a list."""
     current: RunSoFar | None = None
     """The last file's run. None before the record that says which it is."""
     notices: list[Notice] = field(default_factory=list)
@@ -84,14 +86,22 @@ class FilesSoFar:
         self.position, self.current = Position(damaged_blocks=self.position.damaged_blocks), None
 
     def _run_of(self, record: Any, folder: str) -> RunSoFar:
-        if record.project not in self.runs:
-            run_id = text(record.project + b"-" + record.id if self.runs else record.id)
-            self.runs[record.project] = RunSoFar(run_id, Axes(run_id))
-        self.runs[record.project].resume(folder)
-        return self.runs[record.project]
+        """In shared mode, a process resumes only one that had stopped logging when it began."""
+        run_id = text(record.project + b"-" + record.id if self.runs else record.id)
+        processes = self.runs.setdefault(record.project, [])
+        is_shared = record.telemetry.features.shared_mode
+        started = record.started.seconds + record.started.nanos / 1e9
+        free = (each for each in processes if not is_shared or (each.last_time or 0) < started)
+        if (found := next(free, None)) is None:
+            key = f"{processes[0].id}\n{len(processes)}" if processes else run_id
+            # A metric's definition holds for the whole run.
+            defined = {k: v for each in processes for k, v in each.axes.defined.items()}
+            processes.append(found := RunSoFar(key, Axes(key, defined)))
+        found.resume(folder)
+        return found
 
     def results(self, modified: float, curves: Curves) -> list[Run | Notice]:
-        found = [item for run in self.runs.values() for item in run.results(modified, curves)]
+        found = [item for run in self.runs.values() for item in together(run, modified, curves)]
         if damaged := self.position.damaged_blocks:
             found.append(Notice("skipped a damaged block", count=damaged, kind="damaged-block"))
         return [*found, *self.notices]
@@ -101,7 +111,7 @@ class RunFile(ResumableFormat[FilesSoFar]):
     """A `.wandb` file."""
 
     name = "wandb"
-    version = 3
+    version = 4
 
     def __init__(self, earlier: Sequence[str] = (), folder: str = "") -> None:
         """`earlier` are the files that it resumes, in folders beside its own, which is `folder`."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, Status, join, status_of_exit
 
+T = TypeVar("T")
 Row = tuple[int, float, dict[str, Any]]
 
 
@@ -39,11 +40,13 @@ class RunSoFar:
     """What is added to the steps of the current file. None before its first row."""
     restarts: int = 0
     """How many files have counted from 0 again."""
+    rows: int = 0
+    """Of the current file. In shared mode a row has no step, and is known by its number."""
 
     def resume(self, folder: str) -> None:
         """The records that follow are those of another process, which wrote to `folder`."""
         self.history.media.folder = join(folder, "files")
-        self.status, self.shift = "unknown", None
+        self.status, self.shift, self.rows = "unknown", None, 0
 
     def add(self, records: Iterable[Any], modified: float, curves: Curves) -> None:
         """`modified` is the wall time of rows that have none."""
@@ -70,7 +73,8 @@ class RunSoFar:
     def _row(self, history: Any, modified: float) -> Row:
         """Keys that start with an underscore are bookkeeping."""
         row = dict(_items(history.items, "/"))
-        step, time = history.step.number or row.get("_step", 0), row.get("_timestamp", modified)
+        step = history.step.number or row.get("_step", 0 if history.HasField("step") else self.rows)
+        time, self.rows = row.get("_timestamp", modified), self.rows + 1
         if self.shift is None:
             # Offline, a resumed job cannot know how far the count had got, and starts at 0.
             self.shift = 0 if step else self.last_step + 1
@@ -90,7 +94,7 @@ class RunSoFar:
         for key, _ in _items(config.removals, "."):
             self.config.pop(key, None)
 
-    def results(self, modified: float, curves: Curves) -> list[Run | Notice]:
+    def results(self, modified: float, curves: Curves) -> tuple[Run, list[Notice]]:
         series, notices = self.history.series(self.id, curves), [*self.history.notices]
         step, time = max(self.last_step, 0), float(self.last_time or modified)
         final = LoggedMedia(self.history.media.folder)
@@ -101,7 +105,31 @@ class RunSoFar:
             notices.append(Notice(cause, level="guessed", count=self.restarts, kind="renumbered"))
         hparams = flatten_hparams(self.config)
         run = Run(self.name or self.id, {**scores, **series}, hparams, self.status, id=self.id)
-        return [replace(run, media=final.of("") | self.history.media.of(self.id)), *notices]
+        return replace(run, media=final.of("") | self.history.media.of(self.id)), notices
+
+
+def together(processes: Sequence[RunSoFar], modified: float, curves: Curves) -> list[Run | Notice]:
+    """The one run of processes that logged at the same time, each on its own count of steps.
+
+    A tag that an earlier process has too becomes `<tag>/process_<number>`.
+    """
+    (run, notices), *others = (each.results(modified, curves) for each in processes)
+    for number, (other, its_notices) in enumerate(others, 2):
+        notices += its_notices
+        run = replace(
+            run,
+            name=other.name if run.name == run.id and other.name != other.id else run.name,
+            series=_beside(run.series, other.series, number),
+            media=_beside(run.media, other.media, number),
+            hparams={**other.hparams, **run.hparams},
+            status="failure" if other.status == "failure" else run.status,
+        )
+    return [run, *notices]
+
+
+def _beside(first: Mapping[str, T], later: Mapping[str, T], number: int) -> dict[str, T]:
+    added = {f"{tag}/process_{number}" if tag in first else tag: v for tag, v in later.items()}
+    return {**first, **added}
 
 
 def _items(items: Iterable[Any], separator: str) -> Iterator[tuple[str, Any]]:
