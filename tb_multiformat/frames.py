@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ import pandas as pd
 from tb_multiformat.bridge.provider.data_provider import Logdirs
 from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
 from tb_multiformat.model.run import escape_controls
-from tb_multiformat.reports.queries import Selection, TableQuery
+from tb_multiformat.reports.conditions import Condition
+from tb_multiformat.reports.queries import Across, Selection, Spread, TableQuery, Value
 from tb_multiformat.reports.study import Study
-from tb_multiformat.reports.summary import Filter, chosen, hparam_columns, owners_of
+from tb_multiformat.reports.summary import HPARAMS, Filter, chosen, hparam_columns, owners_of
 from tb_multiformat.scan.options import StoreOptions
 
 __all__ = ["read_scalars", "summarize"]
@@ -57,6 +59,16 @@ def summarize(
     tags: Filter = None,
     group_over: str | Iterable[str] | None = None,
     at_best: str | None = None,
+    where: Filter = None,
+    group_by: Filter = None,
+    value: Value = "last",
+    at_step: float | None = None,
+    spread: Spread = "std",
+    rows: Filter = None,
+    columns: Filter = None,
+    across: Across | Iterable[Across] | None = None,
+    hparams: Filter = None,
+    digits: int | None = None,
 ) -> pd.DataFrame:
     """A row a run: `run`, `status`, `hparams.<name>`, and `<tag>.<statistic>` for each tag.
 
@@ -72,18 +84,34 @@ def summarize(
     `group`, `runs`, `finished`, and the `.mean`, `.std` and `.count` of each statistic. A mean
     covers all of a group's seeds, or is NaN.
 
-    Raises `ValueError` if no run has that tag or hparam, or the tag's direction is unknown.
+    The other arguments are the options of `tb-multiformat compare` with those names. With `rows`
+    and `columns`, the frame has the rows' hparams, and each column's `.mean`, spread and `.count`.
+
+    Raises `ValueError` if no run has a tag, hparam or value that is named, or a direction is
+    needed and unknown.
     """
-    whole = read_whole_runs(logdir, StoreOptions())
-    study, selection = (
-        Study(whole.runs, whole.snapshot),
-        Selection(_listed(runs), (), _listed(group_over)),
+    conditions = tuple(map(Condition.parse, _listed(where)))
+    query = TableQuery(
+        Selection(_listed(runs), conditions, _listed(group_over), _listed(group_by)),
+        _listed(tags),
+        value=value,
+        at_step=at_step,
+        at_best=at_best,
+        spread=spread,
+        hparams=_listed(hparams),
+        rows=_listed(rows),
+        columns=_listed(columns),
+        across=_listed(across),
     )
-    table = study.summary(TableQuery(selection, _listed(tags), at_best=at_best))
-    for note in study.notes(selection):
+    whole = read_whole_runs(logdir, StoreOptions())
+    study = Study(whole.runs, whole.snapshot)
+    table = study.summary(query)
+    for note in study.notes(query):
         logger.warning("%s", escape_controls(note))
-    return table
+    if digits is None:
+        return table
+    return table.round({key: digits for key in table.columns if not key.startswith(HPARAMS)})
 
 
-def _listed(names: Filter) -> tuple[str, ...]:
+def _listed(names: Filter) -> tuple[Any, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tb_multiformat.model.hparams import hparam_text
+import numpy as np
+
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.series import Floats
 from tb_multiformat.reports.curves import GroupCurve, Points
 from tb_multiformat.reports.queries import ChartQuery
-from tb_multiformat.reports.rows import Row, differing, in_natural_order
+from tb_multiformat.reports.rows import Row, differing, first_of, in_natural_order, value_names
 from tb_multiformat.reports.spreads import spread_factor
 from tb_multiformat.runs.rows import nearest_row
 from tb_multiformat.runs.seeds import State
@@ -22,7 +24,6 @@ PALETTE = (
 )
 """Okabe and Ito's colours and then Paul Tol's, which the colour-blind can tell apart."""
 
-NO_VALUE = "(none)"
 _MOST_KEYS_IN_A_LEGEND = 3
 
 CurveOf = Callable[[Row, str, str | None], GroupCurve | None]
@@ -85,16 +86,18 @@ def chart_of(
     query: ChartQuery,
     curve_of: CurveOf,
     most_points: int | None,
+    along: tuple[str, ...] = (),
 ) -> Chart:
-    """The keys of `query` are spelled as the rows have them."""
+    """The keys of `query` are spelled as the rows have them. `along` is an hparam that is x."""
     holders: dict[str, list[tuple[Row, str]]] = {metric: [] for metric in metrics}
     for row in rows:
         for tag in {tag for name in row.names for tag in runs[name].series}:
             holders.get(join(row.split, tag), []).append((row, tag))
     drawn = list({row.label: row for each in holders.values() for row, _ in each}.values())
-    facets = _named(drawn, query.facet, with_keys=True)
-    keys = query.color or _telling_keys(drawn, facets)
-    colors = _named(drawn, keys, with_keys=len(keys) > 1) if keys else _by_label(drawn, facets)
+    facets = value_names(drawn, query.facet, with_keys=True)
+    places = value_names(drawn, query.facet + along, with_keys=True)
+    keys = query.color or _telling_keys(drawn, places)
+    colors = value_names(drawn, keys, with_keys=len(keys) > 1) if keys else _by_label(drawn, places)
     legend = {text: at for at, text in enumerate(dict.fromkeys(colors.values()))}
     panels: list[Panel] = []
     unplaced, partial = [], []
@@ -111,13 +114,13 @@ def chart_of(
             line = _line(row, curve, legend[colors[row.label]], query, most_points)
             lines[facets[row.label]].setdefault(curve.axis, []).append(line)
         panels += [
-            Panel(metric, facet, axis, sorted(each, key=lambda line: line.color))
+            Panel(metric, facet, axis, _joined(each) if along else sorted(each, key=_color))
             for facet, by_axis in lines.items()
             for axis, each in sorted(by_axis.items())
         ]
     notes = [
         *_note(unplaced, f"left out, for want of {query.x!r} beside the metric"),
-        *_note(partial, "drawn as single seeds, since not all have the curve"),
+        *_note(partial, "drawn as single seeds, since they have no mean"),
     ]
     return Chart(panels, list(legend), keys[0] if len(keys) == 1 else "", notes)
 
@@ -137,16 +140,25 @@ def _line(row: Row, curve: GroupCurve, color: int, query: ChartQuery, most: int 
     return Line(row.label, color, x, y, spread, states, seeds)
 
 
-def _named(rows: Iterable[Row], keys: Sequence[str], *, with_keys: bool) -> dict[str, str]:
-    """For each row's label its values of `keys`, in their order. `with_keys` explains numbers."""
+def _color(line: Line) -> int:
+    return line.color
 
-    def text(row: Row, key: str) -> str:
-        value = row.hparams.get(key)
-        shown = NO_VALUE if value is None else hparam_text(value)
-        return f"{key}={shown}" if with_keys and not isinstance(value, str) else shown
 
-    ordered = sorted(rows, key=lambda row: [in_natural_order(row.hparams.get(k)) for k in keys])
-    return {row.label: ", ".join(text(row, key) for key in keys) for row in ordered}
+def _joined(points: Sequence[Line]) -> list[Line]:
+    """One line of each colour's single points, unless two of them have the same x."""
+    lines: list[Line] = []
+    for color, alike in itertools.groupby(sorted(points, key=_color), _color):
+        parts = sorted(alike, key=lambda part: part.x.tolist())
+        x = np.concatenate([part.x for part in parts])
+        if len(np.unique(x)) < len(x):
+            lines += parts
+            continue
+        y = np.concatenate([part.y for part in parts])
+        spread = np.concatenate([0 * e.y if e.spread is None else e.spread for e in parts])
+        states = {seed: state for part in parts for seed, state in part.states.items()}
+        seeds = [seed for part in parts for seed in part.seeds]
+        lines.append(Line(parts[0].label, color, x, y, spread, states, seeds))
+    return lines
 
 
 def _setting(row: Row) -> str:
@@ -176,5 +188,4 @@ def _telling_keys(rows: Sequence[Row], facets: Mapping[str, str]) -> tuple[str, 
 
 
 def _note(labels: Sequence[str], fate: str) -> list[str]:
-    others = len(set(labels)) - 1
-    return [f"{labels[0]!r}{f' and {others} more' * bool(others)}: {fate}"] if labels else []
+    return [f"{first_of(labels)}: {fate}"] if labels else []

@@ -47,6 +47,8 @@ class Column:
     """The key of the number that follows it after a ±."""
     sorts: bool = False
     """Whether the rows are in its order."""
+    decimals: int | None = None
+    """For a metric. By default, as many as its values need."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from tb_multiformat.reports.summary import UnclearNameError
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=]+?)\s*(<=|>=|!=|==|<|>|=)\s*(?![<>=])(.*?)\s*", re.DOTALL)
-_COMMA = re.compile(r"(?<!\\),\s*")
+_COMMA = re.compile(r"(?<!\\),(?![^\[]*\])\s*")
+"""One between values: not escaped, and not inside a list such as `[64, 64]`."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,7 @@ class Condition:
         if not (match := _CONDITION.fullmatch(text)):
             raise UnclearNameError(f"{text!r} is no filter; write one like 'lr<0.1' or 'model=a,b'")
         key, sign, rest = match.groups()
-        is_list = rest.startswith("[") and rest.endswith("]") and "\\," not in rest
-        values = [rest] if is_list else [each.replace("\\,", ",") for each in _COMMA.split(rest)]
+        values = [each.replace("\\,", ",") for each in _COMMA.split(rest)]
         if sign in _ORDERINGS and (len(values) > 1 or _number(spelled_value(values[0])) is None):
             raise UnclearNameError(f"in {text!r}, {sign} needs one number after it")
         return cls(key, "=" if sign == "==" else sign, tuple(values))

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tb_multiformat.infer.names import classify
+from tb_multiformat.model.hparams import hparam_text, spelled_value
 from tb_multiformat.model.run import Run
-from tb_multiformat.model.series import Floats, Series
+from tb_multiformat.model.series import Floats, Mask, Series
 from tb_multiformat.reports.rows import Row
 from tb_multiformat.runs.means import in_order
 from tb_multiformat.runs.units import Curves, curves_of_job, last_steps
 
 TIME = "time"
-_NEGLIGIBLE_WEIGHT = 1e-17
+_LEAST_SCALE = 1e-60
 
 
 class Points(NamedTuple):
@@ -30,10 +32,17 @@ class Points(NamedTuple):
         """Evenly spaced points, with the first, the last, the least and the greatest."""
         if most is None or len(self.x) <= most:
             return self
-        even = np.arange(most - 2) * (len(self.x) - 1) // max(most - 3, 1)
-        kept = np.union1d(even, (self.y.argmin(), self.y.argmax()))
+        kept = _evenly(len(self.x), most - 2).copy()
+        kept[self.y.argmin()] = kept[self.y.argmax()] = True
         deviation = None if self.deviation is None else self.deviation[kept]
         return Points(self.x[kept], self.y[kept], deviation)
+
+
+@lru_cache(16)
+def _evenly(count: int, chosen: int) -> Mask:
+    is_chosen = np.zeros(count, np.bool_)
+    is_chosen[np.linspace(0, count - 1, chosen).round().astype(np.intp)] = True
+    return is_chosen
 
 
 class GroupCurve(NamedTuple):
@@ -70,16 +79,32 @@ def group_curve(
     return GroupCurve("" if are_scores else axes[0], mean, seeds)
 
 
+def last_point(row: Row, tag: str, runs: Mapping[str, Run], key: str) -> GroupCurve | None:
+    """The group's last value, at its value of an hparam. None if that is no number."""
+    at = row.hparams.get(key)
+    if at is None or isinstance(at := spelled_value(hparam_text(at)), str):
+        return None
+    x = np.array([at], np.float64)
+    own = {
+        name: runs[name].series[tag].values[-1:] for name in row.names if tag in runs[name].series
+    }
+    lasts, mean = np.concatenate(list(own.values())), None
+    if (row.path, tag) in row.seeds.lasts and row.seeds.covers_all(lasts.tolist()):
+        deviation = lasts.std(ddof=1, keepdims=True) if len(lasts) > 1 else None
+        mean = Points(x, lasts.mean(keepdims=True), deviation)
+    return GroupCurve(key, mean, {name: Points(x, last) for name, last in own.items()})
+
+
 def _mean(row: Row, tag: str, curves: Sequence[Series], places: Sequence[Any]) -> Points:
     """Seeds are matched by x where it only rises. Otherwise x too is averaged, step by step."""
     metric, pairs = (row.path, tag), list(zip(curves, places, strict=True))
     if all(at is curve.steps for curve, at in pairs):
         band = row.seeds.band(metric, curves)
     elif all((at[1:] >= at[:-1]).all() for at in places):
-        band = row.seeds.band(metric, [replace(curve, steps=at) for curve, at in pairs])
+        band = row.seeds.band(metric, [Series(at, curve.values, 0.0) for curve, at in pairs])
     else:
         band = row.seeds.band(metric, curves)
-        along = row.seeds.band(metric, [replace(curve, values=at) for curve, at in pairs]).mean
+        along = row.seeds.band(metric, [Series(curve.steps, at, 0.0) for curve, at in pairs]).mean
         x = np.interp(band.mean.steps, along.steps, along.values)
         return Points(x, band.mean.values, band.deviation)
     return Points(band.mean.steps.astype(np.float64), band.mean.values, band.deviation)
@@ -90,14 +115,25 @@ def smoothed(series: Series, weight: float) -> Series:
     if not weight:
         return series
     is_finite = np.isfinite(series.values)
-    sums, reach = series.values[is_finite], 1
-    # Each pass doubles how far back the sums reach, so no loop runs over the points.
-    while reach < len(sums) and weight**reach > _NEGLIGIBLE_WEIGHT:
-        sums[reach:] += weight**reach * sums[:-reach]
-        reach *= 2
+    finite = series.values[is_finite]
+    powers, totals = _weights(weight, len(finite))
+    # A running sum of values scaled up by age, in blocks so short that the scale cannot overflow.
+    carried = 0.0
+    for start in range(0, len(finite), len(powers)):
+        block = finite[start : start + len(powers)]
+        scale = powers[: len(block)]
+        block[:] = ((block / scale).cumsum() + carried) * scale
+        carried = weight * block[-1]
     values = series.values.copy()
-    values[is_finite] = sums * (1 - weight) / (1 - weight ** np.arange(1, len(sums) + 1))
+    values[is_finite] = finite / totals
     return Series(series.steps, values, series.wall_times, series.fills_only, unit=series.unit)
+
+
+@lru_cache(4)
+def _weights(weight: float, count: int) -> tuple[Floats, Floats]:
+    """The weight's powers within a block, and at each point the sum of all weights so far."""
+    powers = weight ** np.arange(count + 1)
+    return powers[powers > _LEAST_SCALE], powers[:-1].cumsum()
 
 
 def _on_axis(
@@ -117,6 +153,9 @@ def _on_axis(
         return None
     if along.unit != curve.unit:
         curve, along = _in_steps(curve, job) or curve, _in_steps(along, job) or along
+    is_aligned = along.unit == curve.unit and along.steps.tobytes() == curve.steps.tobytes()
+    if is_aligned and np.isfinite(along.values).all():
+        return x, curve, along.values
     along = in_order(along)
     at = np.interp(curve.steps, along.steps, along.values, left=np.nan, right=np.nan)
     if along.unit != curve.unit or not (is_placed := np.isfinite(at)).any():

@@ -24,6 +24,7 @@ _NARROWEST_CELL = 20
 _SIGNIFICANT_DIGITS, _FEWEST_DIGITS, _DEVIATION_DIGITS = 4, 3, 2
 _MOST_DECIMALS = 7
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+_BOLD_CODE = re.compile("\x1b\\[[01]m")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX_SPECIAL = str.maketrans(
     {
@@ -40,11 +41,15 @@ _LATEX_SPECIAL = str.maketrans(
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = (zip(row, widths, strict=True) for row in rows)
     return "\n".join(
-        _GAP.join(c + " " * (w - cell_len(c)) for c, w in line).rstrip() for line in lines
+        _GAP.join(c + " " * (w - _width(c)) for c, w in line).rstrip() for line in lines
     )
+
+
+def _width(cell: str) -> int:
+    return cell_len(_BOLD_CODE.sub("", cell))
 
 
 def plain_cell(value: Any) -> str:
@@ -60,7 +65,7 @@ def as_text(records: Sequence[Record], columns: list[Column], width: int | None)
         return aligned(list(zip(*cells.values(), strict=True)))
     if sum(max(map(cell_len, each)) + len(_GAP) for each in cells.values()) > width + len(_GAP):
         most = max(_NARROWEST_CELL, width // 3)
-        cells = {c: [_shortened(cell, most) for cell in each] for c, each in cells.items()}
+        cells = {c: [shortened(cell, most) for cell in each] for c, each in cells.items()}
     room, fitted = width + len(_GAP), set[Column]()
     for column in _by_importance(columns):
         needed = max(map(cell_len, cells[column])) + len(_GAP)
@@ -82,7 +87,7 @@ def _by_importance(columns: list[Column]) -> list[Column]:
     return list(dict.fromkeys([*first, *scores[:2], *progress, *in_turn, *columns]))
 
 
-def _shortened(text: str, most: int) -> str:
+def shortened(text: str, most: int) -> str:
     """In the middle, for names differ at either end."""
     kept = most
     short = text
@@ -103,6 +108,8 @@ def cell_text(record: Record, column: Column) -> str:
     if column.key == "updated":
         age = time.time() - value
         return f"{_span(age, units=1)} ago" if age >= 60 else "just now"
+    if column.decimals is not None and _is_metric(column) and isinstance(value, float):
+        return " ± ".join(_rounded(record, column))
     if (deviation := _deviation(record, column)) is not None:
         mean = f"{value:.4g}" if abs(value) < 1e4 else f"{value:.0f}"
         spread = f"{deviation:.2g}" if deviation < 10 else f"{deviation:.0f}"
@@ -113,6 +120,12 @@ def cell_text(record: Record, column: Column) -> str:
 def _deviation(record: Record, column: Column) -> float | None:
     deviation = record.get(column.spread or "")
     return deviation if isinstance(deviation, float) else None
+
+
+def _rounded(record: Record, column: Column) -> list[str]:
+    """The value and any spread, with the decimals that were asked for."""
+    numbers = (record[column.key], _deviation(record, column))
+    return [f"{number:.{column.decimals}f}" for number in numbers if number is not None]
 
 
 def _span(seconds: float, units: int) -> str:
@@ -133,6 +146,7 @@ class _Style(NamedTuple):
     bold: Callable[[str], str]
 
 
+_TERMINAL = _Style(str, " ± ".join, "\x1b[1m{}\x1b[0m".format)
 _MARKDOWN = _Style(
     lambda text: _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text), " ± ".join, "**{}**".format
 )
@@ -143,15 +157,23 @@ _LATEX = _Style(
 )
 
 
-def as_markdown(records: Sequence[Record], columns: list[Column]) -> str:
-    head, *body = _report(records, columns, _MARKDOWN)
-    rule = ["---:" if _is_metric(column) else "---" for column in columns]
+def as_grid(records: Sequence[Record], columns: list[Column], *, transposed: bool = False) -> str:
+    """A report for a terminal, with its codes for bold."""
+    return aligned(_report(records, columns, _TERMINAL, transposed)[0])
+
+
+def as_markdown(
+    records: Sequence[Record], columns: list[Column], *, transposed: bool = False
+) -> str:
+    (head, *body), are_numbers = _report(records, columns, _MARKDOWN, transposed)
+    rule = ["---:" if is_number else "---" for is_number in are_numbers]
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
 
 
-def as_latex(records: Sequence[Record], columns: list[Column]) -> str:
-    head, *body = (" & ".join(row) + r" \\" for row in _report(records, columns, _LATEX))
-    alignment = "".join("r" if _is_metric(column) else "l" for column in columns)
+def as_latex(records: Sequence[Record], columns: list[Column], *, transposed: bool = False) -> str:
+    rows, are_numbers = _report(records, columns, _LATEX, transposed)
+    head, *body = (" & ".join(row) + r" \\" for row in rows)
+    alignment = "".join("r" if is_number else "l" for is_number in are_numbers)
     opening = [r"% \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
     return "\n".join([*opening, head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
@@ -160,7 +182,11 @@ def _is_metric(column: Column) -> bool:
     return column.role in ("score", "other")
 
 
-def _report(records: Sequence[Record], columns: list[Column], style: _Style) -> list[Sequence[str]]:
+def _report(
+    records: Sequence[Record], columns: list[Column], style: _Style, transposed: bool
+) -> tuple[list[Sequence[str]], list[bool]]:
+    """The cells, under their titles, and for each column whether it holds numbers."""
+
     def plain(record: Record, column: Column) -> str:
         value = record[column.key]
         is_setting = column.role == "hparam" and value is not None
@@ -173,7 +199,12 @@ def _report(records: Sequence[Record], columns: list[Column], style: _Style) -> 
         for c in columns
     ]
     head = [style.escape(escape_controls(column.short_title)) for column in columns]
-    return [head, *zip(*cells, strict=True)]
+    if not transposed:
+        return [head, *zip(*cells, strict=True)], list(map(_is_metric, columns))
+    rows = [[title, *each] for title, each in zip(head, cells, strict=True)]
+    names = sum(not _is_metric(column) for column in columns)
+    titles = [", ".join(each) for each in zip(*rows[:names], strict=True)]
+    return [["", *titles[1:]], *rows[names:]], [False] + [True] * len(records)
 
 
 def _metric_cells(records: Sequence[Record], column: Column, style: _Style) -> list[str]:
@@ -188,7 +219,9 @@ def _metric_cells(records: Sequence[Record], column: Column, style: _Style) -> l
         if isinstance(value, float):
             deviation = _deviation(record, column)
             decimals = max(_decimals(usual, _SIGNIFICANT_DIGITS), _decimals(value, _FEWEST_DIGITS))
-            if deviation is None:
+            if column.decimals is not None:
+                parts = _rounded(record, column)
+            elif deviation is None:
                 parts = [_written(value, decimals)]
             else:
                 needed = _decimals(deviation, _DEVIATION_DIGITS)

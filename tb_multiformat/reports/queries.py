@@ -5,9 +5,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from tb_multiformat.reports.conditions import Condition
+from tb_multiformat.reports.summary import UnclearNameError
 
 Spread = Literal["std", "sem", "ci95"]
 Value = Literal["last", "best", "best-of-mean"]
@@ -37,7 +38,7 @@ class TableQuery:
     tags: tuple[str, ...] = ()
     """Names or globs. `score:max` also says which way is best. None given means all."""
     value: Value = "last"
-    at_step: int | None = None
+    at_step: float | None = None
     at_best: str | None = None
     spread: Spread = "std"
     hparams: tuple[str, ...] = ()
@@ -47,6 +48,25 @@ class TableQuery:
     rows: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     across: tuple[Across, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check(self.value, Value)
+        _check(self.spread, Spread)
+        for each in self.across:
+            _check(each, Across)
+        if sum((self.value != "last", self.at_step is not None, bool(self.at_best))) > 1:
+            raise UnclearNameError("choose one of --value, --at-step and --at-best")
+        if self.columns and not self.rows:
+            raise UnclearNameError("--columns needs --rows")
+        if self.across and not self.columns:
+            raise UnclearNameError("--across needs --columns")
+
+    @property
+    def statistic(self) -> str:
+        """The name, in a summary, of what the table shows of each tag."""
+        if self.at_step is not None:
+            return "at_step"
+        return "at_best" if self.at_best else self.value.replace("-", "_")
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,16 @@ class ChartQuery:
     """Labels of rows that are not drawn. The others keep their colours."""
     log_x: bool = False
     log_y: bool = False
+
+    def __post_init__(self) -> None:
+        _check(self.spread, Spread)
+        if not 0 <= self.smooth < 1:
+            raise UnclearNameError("smoothing is a weight from 0 to below 1, such as 0.6")
+
+
+def _check(given: str, choices: Any) -> None:
+    if given not in get_args(choices):
+        raise UnclearNameError(f"{given!r} is none of {', '.join(get_args(choices))}")
 
 
 def command_line(query: TableQuery | ChartQuery, logdir: str, *more: str) -> str:

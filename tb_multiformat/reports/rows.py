@@ -192,8 +192,8 @@ class RowFinder:
             left = [job for job in members if any(name in names for name in self._jobs[job])]
             first, *rest = map(self._hparams, left or members)
             shared = {k: v for k, v in first.items() if all(each.get(k) == v for each in rest)}
-            own = {key: self.value(self._jobs[members[0]][0], key) for key in keys}
-            shared |= {key: value for key, value in own.items() if value is not None}
+            asked = {key: self.value(self._jobs[members[0]][0], key) for key in keys}
+            shared |= {key: value for key, value in asked.items() if value is not None}
             groups.append((entry, Group(label, shared, tuple(members))))
         return groups
 
@@ -226,6 +226,24 @@ def differing(settings: Mapping[str, Settings]) -> list[str]:
     jobs = [Job(n, "", {k: each[k] for k in keys if k in each}) for n, each in settings.items()]
     chosen = apart_from_names(jobs)
     return sorted(key for key in keys if len({each.get(key) for each in chosen}) > 1)
+
+
+def value_names(rows: Iterable[Row], keys: Sequence[str], *, with_keys: bool) -> dict[str, str]:
+    """For each row's label its values of `keys`, in their order. `with_keys` explains numbers."""
+
+    def text(row: Row, key: str) -> str:
+        value = row.hparams.get(key)
+        shown = "(none)" if value is None else hparam_text(value)
+        return f"{key}={shown}" if with_keys and not isinstance(value, str) else shown
+
+    ordered = sorted(rows, key=lambda row: [in_natural_order(row.hparams.get(k)) for k in keys])
+    return {row.label: ", ".join(text(row, key) for key in keys) for row in ordered}
+
+
+def first_of(labels: Sequence[str]) -> str:
+    """Such as `'a' and 3 more`, for a note."""
+    others = len(set(labels)) - 1
+    return repr(labels[0]) + f" and {others} more" * bool(others)
 
 
 def in_natural_order(value: Hparam | None) -> tuple[int, float, list[str | int]]:

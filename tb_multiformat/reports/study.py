@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import pandas as pd
 
@@ -17,15 +17,16 @@ from tb_multiformat.reports import comparison
 from tb_multiformat.reports.best_steps import best_steps, no_direction, split_direction
 from tb_multiformat.reports.charts import Chart, chart_of
 from tb_multiformat.reports.comparison import Comparison, is_bookkeeping
-from tb_multiformat.reports.curves import TIME, GroupCurve, group_curve
+from tb_multiformat.reports.curves import TIME, GroupCurve, group_curve, last_point
 from tb_multiformat.reports.describe import scores_first
 from tb_multiformat.reports.group_summary import GroupTable
+from tb_multiformat.reports.pivot import as_frame, pivot
 from tb_multiformat.reports.queries import ChartQuery, Selection, TableQuery
 from tb_multiformat.reports.rows import Row, RowFinder, differing, in_natural_order, split_of
 from tb_multiformat.reports.summary import (
+    HPARAMS,
     Measure,
     RunTable,
-    UnclearNameError,
     chosen,
     unknown,
     value_at_best,
@@ -59,16 +60,12 @@ class Study:
     @cached_property
     def metrics(self) -> list[str]:
         """Every metric, scores first. The tag `loss` of a run `a/val` is the metric `val/loss`."""
-        return sorted(self._holders, key=scores_first)
+        return sorted({metric for metric, _ in self._spellings}, key=scores_first)
 
     @cached_property
     def main_metrics(self) -> list[str]:
         """The few scores that most runs have, or other results if there is no score."""
-        results = [each for each in self.metrics if not is_bookkeeping(each)]
-        scores = [each for each in results if self.direction(each) or classify(each).is_score]
-        found = scores or results or self.metrics
-        most = max(map(self._holders.__getitem__, found), default=0)
-        return [each for each in found if 4 * self._holders[each] >= most][:_MOST_MAIN_METRICS]
+        return self._main_metrics_of((split_of(name), name) for name in self.runs)
 
     @cached_property
     def hparams(self) -> dict[str, list[str]]:
@@ -87,21 +84,17 @@ class Study:
 
     def rows(self, selection: Selection) -> list[Row]:
         """The groups, with how each seed stands. A run in no group is a group of one."""
-        return self._finder.rows(selection)
+        return self._finder.rows(selection, ())
 
-    def notes(self, selection: Selection) -> list[str]:
-        """What a reader must know of how the runs were grouped."""
-        notes = self._finder.why_ungrouped(selection)
-        if selection.group_by and (
-            keys := self._finder.mixed_keys(self.rows(selection), selection)
-        ):
-            named = ", ".join(map(repr, keys[:3])) + f" and {len(keys) - 3} more" * (len(keys) > 3)
-            notes.append(f"runs that differ in {named} are averaged together")
-        return notes
+    def notes(self, query: TableQuery) -> Sequence[str]:
+        """What a reader must know of how a table's runs were grouped."""
+        return self._pivot(query).notes if query.rows else self._grouping_notes(query.selection)
 
     def summary(self, query: TableQuery) -> pd.DataFrame:
-        """Every statistic, with a row for each run or group."""
-        selection, statistic = query.selection, statistic_of(query)
+        """Every statistic, with a row for each run or group. With `rows`, those of the cells."""
+        if query.rows:
+            return as_frame(self._pivot(query))
+        selection, statistic = query.selection, query.statistic
         self._finder.why_ungrouped(selection)
         names = self._finder.names(selection)
         held = {tag for name in names for tag in self.runs[name].series}
@@ -129,13 +122,18 @@ class Study:
             columns |= {} if steps is None else groups.best_step(steps)
             table = pd.DataFrame(columns | groups.progress())
         key = comparison.column_named(query.sort or table.columns[0], table.columns, statistic)
+        if shown := [HPARAMS + self._finder.key_named(each) for each in query.hparams]:
+            others = {each for each in table.columns if each.startswith(HPARAMS)} - {key, *shown}
+            table = table.drop(columns=list(others))
         return table.sort_values(
             key, ascending=not query.descending, kind="stable", ignore_index=True
         )
 
     def table(self, query: TableQuery) -> Comparison:
         """The few columns of the summary that people read."""
-        table, statistic = comparison.without_bare_parents(self.summary(query)), statistic_of(query)
+        if query.rows:
+            return self._pivot(query)
+        table, statistic = comparison.without_bare_parents(self.summary(query)), query.statistic
         direction = self._directions(query)
         columns = comparison.telling_columns(
             table,
@@ -151,47 +149,106 @@ class Study:
         columns = [replace(each, sorts=each.key == key) for each in columns]
         keys = [k for each in columns for k in (each.key, each.spread) if k] + ["runs"]
         records = comparison.records_of(table, [key for key in keys if key in table])
-        return Comparison(records, columns, self.notes(query.selection))
+        return Comparison(records, columns, self.notes(query))
 
     def chart(self, query: ChartQuery, most_points: int | None = None) -> Chart:
         """Means are of every point. `most_points` then thins each curve."""
-        if not 0 <= query.smooth < 1:
-            raise UnclearNameError("smoothing is a weight from 0 to below 1, such as 0.6")
-        if query.x not in (None, "step", "epoch", TIME, *self._holders, *self._tags):
-            raise unknown(
-                "no axis or tag is called", query.x or "", ["step", "epoch", TIME, *self.metrics]
-            )
+        along: tuple[str, ...] = ()
+        if query.x and query.x not in (axes := {"step", "epoch", TIME, *self.metrics, *self._tags}):
+            if not any(is_one_of(key, [query.x]) for key in self._finder.keys):
+                raise unknown("no axis, tag or hparam is called", query.x, axes | self._finder.keys)
+            along = (self._finder.key_named(query.x),)
         color, facet = (tuple(map(self._finder.key_named, k)) for k in (query.color, query.facet))
-        notes = self.notes(query.selection)
+        notes = self._grouping_notes(query.selection, color + facet + along)
+        rows = self._finder.rows(query.selection, color + facet + along)
+        labels = (
+            {row.label for each in (rows, self.rows(query.selection)) for row in each}
+            if query.hidden
+            else set()
+        )
+        for label in set(query.hidden) - labels:
+            notes.append(str(unknown("there is no row to hide called", label, labels)))
 
         def curve_of(row: Row, tag: str, x: str | None) -> GroupCurve | None:
+            if along:
+                return last_point(row, tag, self.runs, along[0])
             known, key = self._curves(x, query.smooth), (tag, row.seeds.group.members, *row.names)
             if key not in known:
                 known[key] = group_curve(row, tag, self.runs, x, query.smooth)
             return known[key]
 
         chart = chart_of(
-            self._finder.rows(query.selection, color + facet),
-            self._metrics_named(query.tags) if query.tags else self.main_metrics,
+            rows,
+            self._metrics_for(query.tags, rows),
             self.runs,
             replace(query, color=color, facet=facet),
             curve_of,
             most_points,
+            along,
         )
         return replace(chart, notes=[*notes, *chart.notes])
 
-    @cached_property
-    def _spellings(self) -> Counter[tuple[str, str]]:
-        """How many runs have each metric, by its name and its tag."""
-        splits = ((split_of(name), run.series) for name, run in self.runs.items())
-        return Counter((join(split, tag), tag) for split, tags in splits for tag in tags)
+    def _pivot(self, query: TableQuery) -> Comparison:
+        rows, columns = (tuple(map(self._finder.key_named, k)) for k in (query.rows, query.columns))
+        keys = tuple(dict.fromkeys(rows + columns + query.selection.group_by))
+        selection = replace(query.selection, group_by=keys)
+        groups = self.rows(selection)
+        wanted = self._metrics_for(query.tags, groups)
+        wanted = wanted[:1] if columns and not query.tags else wanted
+        flat = replace(query, selection=selection, rows=(), columns=(), across=(), sort=None)
+        table = pivot(
+            self.summary(replace(flat, tags=query.tags or tuple(wanted))),
+            groups,
+            [(metric, tag) for metric in wanted for tag in sorted(self._tags_of([metric]))],
+            replace(query, rows=rows, columns=columns),
+            partial(self._directions(query), None),
+        )
+        notes = [*self._grouping_notes(selection), *table.notes]
+        if wanted and columns and not query.tags and len(self.metrics) > 1:
+            notes.append(f"the cells are of {wanted[0]!r}; --tag chooses another")
+        return replace(table, notes=notes)
+
+    def _grouping_notes(self, selection: Selection, apart: tuple[str, ...] = ()) -> list[str]:
+        notes = self._finder.why_ungrouped(selection)
+        if selection.where and not self._finder.names(selection):
+            notes.append(f"no run passes {' and '.join(map(str, selection.where))}")
+        pooled = self._finder.rows(selection, apart) if selection.group_by else ()
+        if keys := self._finder.mixed_keys(pooled, selection) if pooled else ():
+            named = ", ".join(map(repr, keys[:3])) + f" and {len(keys) - 3} more" * (len(keys) > 3)
+            notes.append(f"runs that differ in {named} are averaged together")
+        return notes
+
+    def _metrics_for(self, patterns: Sequence[str], rows: Sequence[Row]) -> list[str]:
+        """Those asked for, or else the main ones of these rows."""
+        runs = ((row.split, name) for row in rows for name in row.names)
+        return self._metrics_named(patterns) if patterns else self._main_metrics_of(runs)
+
+    def _main_metrics_of(self, runs: Iterable[tuple[str, str]]) -> list[str]:
+        """`runs` are names, each after its split."""
+        kinds = Counter((split, *self.runs[name].series) for split, name in runs)
+        left = [({join(split, tag) for tag in tags}, n) for (split, *tags), n in kinds.items()]
+        main: list[str] = []
+        # Runs that have none of the metrics so far, such as another suite's, then add theirs.
+        while (left := [each for each in left if each[0] and each[0].isdisjoint(main)]) and len(
+            main
+        ) < _MOST_MAIN_METRICS:
+            holders = Counter[str]()
+            for metrics, count in left:
+                holders.update(dict.fromkeys(metrics, count))
+            results = sorted(
+                (each for each in holders if not is_bookkeeping(each)), key=scores_first
+            )
+            scores = [each for each in results if self.direction(each) or classify(each).is_score]
+            found = scores or results or sorted(holders)
+            most = max(map(holders.__getitem__, found))
+            main += [each for each in found if 4 * holders[each] >= most]
+        return main[:_MOST_MAIN_METRICS]
 
     @cached_property
-    def _holders(self) -> Counter[str]:
-        holders = Counter[str]()
-        for (metric, _), count in self._spellings.items():
-            holders[metric] += count
-        return holders
+    def _spellings(self) -> set[tuple[str, str]]:
+        """Each metric's name, with its tag."""
+        splits = ((split_of(name), run.series) for name, run in self.runs.items())
+        return {(join(split, tag), tag) for split, tags in splits for tag in tags}
 
     @cached_property
     def _tags(self) -> set[str]:
@@ -200,7 +257,7 @@ class Study:
     def _metrics_named(self, patterns: Sequence[str]) -> list[str]:
         """In the order asked for. A pattern may fit the metric or its bare tag."""
         found: list[str] = []
-        valid = {*self._holders, *self._tags}
+        valid = {*self.metrics, *self._tags}
         for pattern in patterns or ["*"]:
             name = pattern if pattern in valid else split_direction(pattern)[0]
             if not (names := chosen(valid, name)) and patterns:
@@ -211,7 +268,7 @@ class Study:
 
     def _directions(self, query: TableQuery) -> Callable[[str | None, str], str | None]:
         """Gives the direction for a run and a tag. What the query states comes first."""
-        stated = {}
+        stated: dict[str, str] = {}
         for name, way in map(split_direction, (*query.tags, query.at_best or "")):
             if way:
                 stated |= dict.fromkeys(self._tags_of(self._metrics_named([name])), way)
@@ -220,19 +277,6 @@ class Study:
     def _tags_of(self, metrics: Sequence[str]) -> set[str]:
         wanted = set(metrics)
         return {tag for metric, tag in self._spellings if metric in wanted}
-
-
-def statistic_of(query: TableQuery) -> str:
-    """The name of the statistic that a table shows of each tag."""
-    given = {
-        "at_best": bool(query.at_best),
-        "at_step": query.at_step is not None,
-        query.value.replace("-", "_"): query.value != "last",
-    }
-    first, *others = [name for name, is_given in given.items() if is_given] or ["last"]
-    if others:
-        raise UnclearNameError("choose one of a value, a step, and a tag's best step")
-    return first
 
 
 def _best(series: Series, direction: str | None) -> float | None:

@@ -139,7 +139,7 @@ def value_at_best(series: Series, best: BestStep | None) -> float | None:
     return values.item(-1) if len(values) else None
 
 
-def value_at_step(series: Series, step: int) -> float | None:
+def value_at_step(series: Series, step: float) -> float | None:
     """Interpolated linearly between two points. None before the first and after the last."""
     curve = in_order(series)
     if series.is_lone_score or not curve.steps.item(0) <= step <= curve.steps.item(-1):

@@ -61,7 +61,7 @@ def _band_of_aligned(curves: Sequence[Series]) -> Band | None:
     with np.errstate(all="ignore"):
         mean = values.sum(axis=0) / len(curves)
         deviation = np.sqrt(((values - mean) ** 2).sum(axis=0) / max(len(curves) - 1, 1))
-    return Band(Series(first.steps, mean, first.times, unit=first.unit), deviation)
+    return Band(Series(first.steps, mean, first.wall_times, unit=first.unit), deviation)
 
 
 def in_order(series: Series) -> Series:

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
+from tb_multiformat.reports.study import Study
+from tb_multiformat.scan.options import StoreOptions
 from tests.support.logs import csv_text, write
 
 RATES, SEEDS, EPOCHS = (0.001, 0.01, 0.1), (1, 2, 3, 4), 30
@@ -45,3 +48,31 @@ def write_study(folder):
 def spread(values):
     """By pandas' own arithmetic, in which no NaN is passed over."""
     return values.mean(skipna=False), values.std(skipna=False)
+
+
+METHODS, TASKS = {"ours": 1.2, "sac": 1.0}, ("ant", "cheetah", "hopper", "walker")
+
+
+def write_benchmark(folder):
+    """Two methods on four tasks, with three seeds of noisy returns. Gives what it logged."""
+    random, frames = np.random.default_rng(1), []
+    for method, skill in METHODS.items():
+        for size, task in enumerate(TASKS, 1):
+            for seed in range(3):
+                steps = np.arange(0, 2001, 100)
+                gain = (1.5 if (method, task) == ("sac", "ant") else skill) * size**2
+                columns = {
+                    "step": steps,
+                    "return": gain * np.minimum(steps, 1000) / 10 + random.normal(0, 5, len(steps)),
+                    "tokens": steps * (seed + 1) + 7,
+                }
+                config = {"method": method, "task": task, "seed": seed, "lr": 0.1 / size}
+                files = {"metrics.csv": csv_text(columns), "config.yaml": yaml.safe_dump(config)}
+                write(folder / f"job{len(frames):02}", files)
+                frames.append(pd.DataFrame(columns).assign(**config))
+    return pd.concat(frames, ignore_index=True)
+
+
+def study_of(folder):
+    whole = read_whole_runs(str(folder), StoreOptions())
+    return Study(whole.runs, whole.snapshot)
