@@ -73,6 +73,7 @@ VERDICT = {
     "it has descriptions, but no step and no metric": -2,
     "it has a column of labels or predictions, and no step": -2,
     "it has no step, and its scores follow no trend": -2,
+    "nothing counts its lines, and few of them are alike, as in a document": -2,
     "it has times of day, but no step and no metric": -2,
     "its rows have neither a metric nor a usual setting": -6,
     "it is named as settings are": -4,

@@ -104,7 +104,10 @@ class SideFiles:
                 self._add(found, name, runs)
             elif file.settings and wants_settings and _looks_like_settings(name, file):
                 loose.append(name)
-        self._choose_settings(found, [n for n in loose if has_word(n, "settings_file")] or loose)
+        loose = [name for name in loose if has_word(name, "settings_file")] or loose
+        # An editor's or a service's settings yield to those of a training.
+        telling = [name for name in loose if _count_familiar(self._read(name)) > 1]
+        self._choose_settings(found, telling or loose)
         return found
 
     def settings(self, name: str) -> Mapping[str, Hparam]:
@@ -212,8 +215,11 @@ def _sorted_out(name: str, document: Any, modified: float) -> _SideFile:
     return _SideFile(scores, flatten_hparams(settings), modified, unread)
 
 
+def _count_familiar(file: _SideFile) -> int:
+    return sum(is_familiar_setting(name.rpartition(".")[2]) for name in file.settings)
+
+
 def _looks_like_settings(name: str, file: _SideFile) -> bool:
     numbers = sum(type(value) in (int, float) for value in file.settings.values())
-    familiar = sum(is_familiar_setting(name.rpartition(".")[2]) for name in file.settings)
-    is_familiar = numbers > 0 and familiar >= min(len(file.settings) / 10, 5)
+    is_familiar = numbers > 0 and _count_familiar(file) >= min(len(file.settings) / 10, 5)
     return has_word(name, "settings_file") or (is_familiar and not has_word(name, "results_file"))

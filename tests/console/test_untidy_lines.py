@@ -107,3 +107,19 @@ def test_a_fractional_epoch_that_starts_over_is_a_new_launch(logs):
     launch = each_epoch(lambda n, v: f"{{'loss': {v}, 'epoch': {n / 4}}}")
     found = points(read(write(logs, {"train.log": launch + launch.replace("0.91", "0.95")})))
     assert {run: len(tags["loss"]) for run, tags in found.items()} == {".": 6, "pass=1": 6}
+
+
+def test_a_document_that_quotes_a_few_scores_is_no_log(logs):
+    words = [a + b for a in "bcdfghjklm" for b in ("ath", "end", "ick", "ond", "ump", "yre")]
+    lines = [f"{word}{ending}: {n}" for ending in "xyz" for n, word in enumerate(words)]
+    lines[::30] = [f"Accuracy: {v}" for v in LOSSES]
+    assert not read(write(logs, {"slides.txt": "\n".join(lines) + "\n"})).runs
+
+
+def test_an_editors_settings_yield_to_the_trainings(logs):
+    files = {
+        "train.log": each_epoch(lambda n, v: f"epoch {n} loss {v}"),
+        "settings.json": '{"editor.tabSize": 4}',
+        "my_config.json": '{"lr": 0.1, "batch_size": 8}',
+    }
+    assert read(write(logs, files)).runs["."].hparams == {"lr": 0.1, "batch_size": 8}

@@ -39,6 +39,7 @@ from tb_multiformat.model.table import Table
 
 _RULE = Stream(mark="rule")
 _MOST_LENDERS = 24
+_KINDS_A_POINT = 20
 
 
 def plan_printout(kinds: Mapping[Kind, Table], options: ReadOptions) -> PrintedPlan:
@@ -159,6 +160,10 @@ class _Planner:
             options = replace(options, precedent=())
         every = (Verdict(tuple(charts.signs_of(curve))) for curve in curves)
         signs = max(every, key=lambda verdict: verdict.score, default=Verdict(())).signs
+        points = max((each.points for each in curves), default=0)
+        is_counted = "its lines are counted by a step or an epoch" in signs
+        if signs and not is_counted and len(self._kinds) > _KINDS_A_POINT * points:
+            signs += ("nothing counts its lines, and few of them are alike, as in a document",)
         if signs and classify(options.stem).is_score:
             signs += ("its name is a metric's",)
         return Verdict.of(signs, options)

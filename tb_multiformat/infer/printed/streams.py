@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from tb_multiformat.infer.names import classify, split_among
+from tb_multiformat.infer.names import classify, listed, split_among
 from tb_multiformat.model.grouping import groups
 from tb_multiformat.model.printout import BRACKET, TIME, TOTAL, Field, Kind
 from tb_multiformat.model.table import Table, merge_by_line
@@ -57,7 +57,7 @@ def job_word(name: str) -> str:
     if name == BRACKET or classify(name).has("model_column", "run_column"):
         return name.lower()
     *_, last = "", *name.replace("_id", "").replace("_", " ").lower().split()
-    return last if last.isalpha() and classify(last).has("job", "process") else ""
+    return last if last in (*listed("job"), *listed("process")) else ""
 
 
 def is_value(name: str) -> bool:
