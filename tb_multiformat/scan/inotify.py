@@ -6,29 +6,22 @@ project means its environment and its data sets, or spend a thread on each.
 
 from __future__ import annotations
 
-import ctypes
+import contextlib
 import errno
 import logging
 import os
 import select
-import struct
 import threading
-from collections.abc import Iterator
+
+from inotify_simple import INotify, flags
 
 from tb_multiformat.model.run import escape_controls
 
 logger = logging.getLogger("tb_multiformat")
 
-# As in <sys/inotify.h>.
-_MODIFY, _ATTRIB, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x2, 0x4, 0x40, 0x80, 0x100, 0x200
-_MOVE_SELF, _OVERFLOW, _IGNORED = 0x800, 0x4000, 0x8000
-_ONLY_FOLDER, _IS_FOLDER = 0x0100_0000, 0x4000_0000
-_CHANGES = _MODIFY | _ATTRIB | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _MOVE_SELF
-_EVENT = struct.Struct("iIII")
-_READ_BYTES = 64 << 10
+_CHANGES = flags.MODIFY | flags.ATTRIB | flags.MOVED_FROM | flags.MOVED_TO
+_CHANGES |= flags.CREATE | flags.DELETE | flags.MOVE_SELF
 _MOST_CHECKED_SINGLY = 100
-
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class InotifyWatcher:
@@ -37,7 +30,7 @@ class InotifyWatcher:
     def __init__(self, wake: threading.Event) -> None:
         """Raises OSError if the user has no inotify instance left."""
         self._wake = wake
-        self._descriptor = _checked(_libc.inotify_init1(os.O_CLOEXEC))
+        self._inotify = INotify()
         self._closing = os.pipe()
         self._lock = threading.Lock()
         self._changed: set[str] = set()
@@ -83,12 +76,13 @@ class InotifyWatcher:
     def close(self) -> None:
         os.write(self._closing[1], b".")
         self._thread.join()
-        for descriptor in (self._descriptor, *self._closing):
+        self._inotify.close()
+        for descriptor in self._closing:
             os.close(descriptor)
 
     def _add(self, folder: str) -> bool:
         try:
-            watch = add_watch(self._descriptor, folder)
+            watch = self._inotify.add_watch(folder, _CHANGES | flags.ONLYDIR)
         except OSError as error:
             if error.errno == errno.ENOSPC and not self._has_warned:
                 self._has_warned = True
@@ -104,34 +98,30 @@ class InotifyWatcher:
         self._folders[watch].remove(folder)
         if not self._folders[watch]:
             del self._folders[watch]
-            _libc.inotify_rm_watch(self._descriptor, watch)
+            with contextlib.suppress(OSError):  # A deleted folder's watch is gone already.
+                self._inotify.rm_watch(watch)
 
     def _listen(self) -> None:
         waiting = select.poll()
-        for descriptor in (self._descriptor, self._closing[0]):
+        for descriptor in (self._inotify.fd, self._closing[0]):
             waiting.register(descriptor, select.POLLIN)
-        while all(ready == self._descriptor for ready, _ in waiting.poll()):
-            data = os.read(self._descriptor, _READ_BYTES)
+        while all(ready == self._inotify.fd for ready, _ in waiting.poll()):
+            events = self._inotify.read(timeout=0)
             with self._lock:
-                for event in _events(data):
-                    self._note(*event)
+                for event in events:
+                    self._note(event.wd, event.mask, event.name)
             self._wake.set()
 
     def _note(self, watch: int, mask: int, name: str) -> None:
-        self._has_lost_events |= bool(mask & _OVERFLOW)
-        self._has_stale_watches |= bool(mask & _IS_FOLDER)
+        self._has_lost_events |= bool(mask & flags.Q_OVERFLOW)
+        self._has_stale_watches |= bool(mask & flags.ISDIR)
         for folder in list(self._folders.get(watch, ())):
             self._changed.add(f"{folder}/{name}" if name else folder)
-            if mask & (_MOVE_SELF | _IGNORED):  # Its path no longer leads to what is watched.
+            if mask & (flags.MOVE_SELF | flags.IGNORED):  # Its path now leads elsewhere.
                 self._has_stale_watches = True
-                inside = self._watches if mask & _MOVE_SELF else [folder]
+                inside = self._watches if mask & flags.MOVE_SELF else [folder]
                 for each in [f for f in inside if f"{f}/".startswith(f"{folder}/")]:
                     self._remove(each)
-
-
-def add_watch(descriptor: int, folder: str) -> int:
-    mask = _CHANGES | _ONLY_FOLDER
-    return _checked(_libc.inotify_add_watch(descriptor, os.fsencode(folder), mask))
 
 
 def _identity(root: str) -> tuple[int, int] | None:
@@ -140,18 +130,3 @@ def _identity(root: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return (facts.st_dev, facts.st_ino) if os.path.exists(root) else None
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(code := ctypes.get_errno(), os.strerror(code))
-    return result
-
-
-def _events(data: bytes) -> Iterator[tuple[int, int, str]]:
-    """Each one's watch, mask and file name."""
-    end = 0
-    while end < len(data):
-        watch, mask, _, length = _EVENT.unpack_from(data, end)
-        end += _EVENT.size + length
-        yield watch, mask, os.fsdecode(data[end - length : end].rstrip(b"\0"))

@@ -174,8 +174,8 @@ def test_the_change_events_of_other_systems_keep_up(logs, follow, monkeypatch):
 
 
 def test_only_what_the_scan_looked_at_is_watched(logs, follow, monkeypatch):
-    watched, add = set(), inotify.add_watch
-    monkeypatch.setattr(inotify, "add_watch", lambda *to: watched.add(to[1]) or add(*to))
+    watched, add = set(), inotify.INotify.add_watch
+    monkeypatch.setattr(inotify.INotify, "add_watch", lambda *to: watched.add(to[1]) or add(*to))
     names = ["a/log.csv", ".git/objects/x", "env/pyvenv.cfg", "env/lib/x", "data/deep/x"]
     settings = {"tb-multiformat.toml": 'exclude = ["data/"]'}
     follow(write(logs, dict.fromkeys(names, LOG) | settings), 3600)
@@ -212,7 +212,7 @@ def test_exhausted_watches_leave_polling(logs, follow, monkeypatch, caplog):
     def refuse(*_, **__):
         raise OSError(28, "inotify watch limit reached")
 
-    monkeypatch.setattr(inotify, "add_watch", refuse)
+    monkeypatch.setattr(inotify.INotify, "add_watch", refuse)
     assert_follows(follow(logs, 0.05), logs)
     assert caplog.text.count("so it is polled") == 1
 
