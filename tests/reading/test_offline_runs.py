@@ -77,12 +77,14 @@ def test_downloads_are_charted_under_their_metrics_names(logs):
     files = {
         "neptune/SEG-14__train_loss.csv": series,
         "neptune/bleu.csv": series,
+        "resaved/SEG-14__gap.csv": series.replace(".0,", ",").replace(",", ";"),
         "neptune/GPT-2__small.csv": "step,loss\n0,0.5\n10,0.25\n",
         "comet/val_loss VS step_chart_data.json": json.dumps(traces),
     }
     curve = [(0, 0.5), (10, 0.25)]
     assert points(read(write(logs, files))) == {
         "neptune/SEG-14": {"train_loss": curve},
+        "resaved/SEG-14": {"gap": curve},
         "neptune/bleu": {"bleu": curve},
         "neptune/GPT-2__small": {"loss": curve},
         "comet/a": {"val_loss": curve},

@@ -11,6 +11,7 @@ import numpy as np
 
 from tb_multiformat.formats.csv.dialect import CsvDialect
 from tb_multiformat.formats.csv.rows import DELIMITERS, LOOSE, MIXED, SPACES, holds_number, split
+from tb_multiformat.infer.names import classify
 from tb_multiformat.model.cells import EMPTY, decimal_mark
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.notice import NotALogError
@@ -24,16 +25,12 @@ _WIDEST_COUNTED_ROW = 40
 _CELLS_OF_EVIDENCE = 100
 _WORD_OR_DATE = re.compile(r"[\w./-]+|\d[\d:./\sTZ+-]*")
 _WHOLE_PAIR = re.compile(r"\s*(-?\d+),\d+\s*")
-NEPTUNE_ROW = re.compile(r"\ufeff?\d+\.0+,1\d{12},[^,\r\n]*\s*")
-"""Neptune's download of a series: a step written as a float, milliseconds since 1970, a value."""
+MILLISECONDS = re.compile(r"(?<![\d.])1(?:\d{12}|(?:[,.\s]\d{3}){4}|[.,]\d+[eE]\+?12)(?!\d)")
+"""A time since 1970, as Neptune writes it or a spreadsheet saves it again."""
 
 
 def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect | None:
     """For the first lines that are not empty or comments. None unless they are rows of numbers."""
-    if not options.delimiter and all(map(NEPTUNE_ROW.fullmatch, lines[:-1] or lines)):
-        return CsvDialect(
-            ",", ".", ["step", "timestamp", options.tag or options.stem or "value"], []
-        )
     for delimiter in _delimiters(lines[0], options):
         rows = [_cells(line, delimiter) for line in lines]
         is_like_the_next = len(rows) > 1 and len(rows[0]) == len(rows[1]) > 1
@@ -44,12 +41,26 @@ def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect
         decimal = options.decimal or decimal_mark(cells, likely="," if delimiter == ";" else "")
         width = len(rows[0])
         dialect = CsvDialect(delimiter, decimal, [], [], has_header=False)
+        if _is_timed_series(rows, options):
+            header = ["step", "timestamp", options.tag or options.stem or "value"]
+            return replace(dialect, header=header, has_header=True)
         if _lies_in_rows(rows) and not options.columns:
             return replace(dialect, curves=0)
         header = [*map(str, range(width))]
         is_unclear = not (options.decimal or options.delimiter) and _may_be_decimals(lines)
         return replace(dialect, header=header, may_be_decimals=is_unclear)
     return None
+
+
+def _is_timed_series(rows: Sequence[Sequence[str]], options: ReadOptions) -> bool:
+    """Whether the rows are step, time and value, as Neptune downloads a series.
+
+    A sensor's readings look alike, so the name must be a metric's, or the steps Neptune's floats.
+    """
+    timed = [row for row in rows if len(row) == 3 and MILLISECONDS.match(row[1].strip())]
+    if 2 * len(timed) <= len(rows):
+        return False
+    return bool(options.tag) or classify(options.stem).is_score or timed[0][0].endswith(".0")
 
 
 def _lies_in_rows(rows: Sequence[Sequence[str]]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import Format, ReadContext
-from tb_multiformat.formats.csv.headerless import NEPTUNE_ROW
+from tb_multiformat.formats.csv.headerless import MILLISECONDS
 from tb_multiformat.formats.resumable import WRONG_SHAPE, LinesSoFar
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
@@ -22,7 +23,7 @@ from tb_multiformat.model.run import Run, as_path, printable
 from tb_multiformat.model.series import Series
 from tb_multiformat.model.table import Table
 
-_NEPTUNE = re.compile(r"(?P<run>[A-Z][A-Z0-9]*-\d+)__(?P<tag>.+)\.csv")
+_NEPTUNE = re.compile(r"(?P<run>[A-Z][A-Z0-9]*-\d+)__(?P<tag>.+)\.(?i:csv)")
 _CHART = re.compile(r"(?i)(?P<tag>.+?)[ _]vs[ _](?P<axis>step|epoch)(?![a-z]).*\.json")
 _SCALARS = "scalars.json"
 _EXPORTED = frozenset({_SCALARS, "metadata.json", "tensors.json", "blob_sequences.json"})
@@ -40,7 +41,7 @@ class Downloads(Layout):
     def claim(self, folder: Folder) -> Claim | None:
         logs = []
         for name in sorted(n for n in folder.files if "__" in n or "vs" in n.lower()):
-            if (named := _NEPTUNE.fullmatch(name)) and NEPTUNE_ROW.match(_head(folder, name)):
+            if (named := _NEPTUNE.fullmatch(name)) and _is_series(_head(folder, name)):
                 logs.append(Log(name, named["run"], options=ReadOptions(tag=named["tag"])))
             elif (named := _CHART.fullmatch(name)) and _TRACES.match(_head(folder, name)):
                 options = ReadOptions(tag=named["tag"], step=named["axis"].lower())
@@ -52,6 +53,11 @@ class Downloads(Layout):
 
 def _head(folder: Folder, name: str) -> str:
     return folder.read(name, _PEEK_BYTES).decode("utf-8-sig", "replace")
+
+
+def _is_series(head: str) -> bool:
+    """Whether a time stands in the first line, where any other log has its header."""
+    return bool(MILLISECONDS.search(head.strip().partition("\n")[0]))
 
 
 class Chart(Format):
@@ -93,8 +99,9 @@ class Export(Format):
                     series
                 )
 
-        lines = LinesSoFar()
-        for _ in lines.read_on(file, take, "a run's tag with its points"):
+        limits.DOCUMENT_BYTES.enforce(context.size)
+        lines, ended = LinesSoFar(), io.BytesIO(file.read() + b"\n")
+        for _ in lines.read_on(ended, take, "a run's tag with its points"):
             limits.RUNS_PER_FILE.enforce(len(runs))
         yield from (Run(name, series) for name, series in runs.items())
-        yield from lines.notices(context.size)
+        yield from lines.bad_lines
