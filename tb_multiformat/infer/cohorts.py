@@ -20,6 +20,7 @@ Choices = tuple[tuple[str, str], ...]
 
 LEFT_OUT = "\0"
 """The choice of a file that did not chart something. Any sibling that did overrules it."""
+_BARE = "\0\0"
 _DIGITS = re.compile(r"\d+")
 
 
@@ -37,12 +38,16 @@ def example_of_table(table: Table, plan: Plan | None) -> Example | None:
     """`plan` is None for a table that is no log. Columns without names make no cohort."""
     if not (table.has_header and table.columns):
         return None
-    return Example("\0".join(table.columns), (("", plan.choice),) if plan else (), table.rows)
+    is_bare = table.known_log and len(table.columns) == 1  # It is named after its file.
+    shape = f"{_BARE}{table.rows}" if is_bare else "\0".join(table.columns)
+    return Example(shape, (("", plan.choice),) if plan else (), table.rows)
 
 
 def cohort_of(path: str, example: Example) -> tuple[str, ...]:
     """Equal for files of one shape and name, numbers aside, in one folder or in sibling folders."""
     *above, name = _DIGITS.sub("0", path).split("/")
+    if example.shape.startswith(_BARE) and (last := re.search(r"[_-]0\.\w+$", name)):
+        name = last[0]  # Numbered lists of one length, such as `ant_1.npy` and `hopper_2.npy`.
     return example.shape, "/".join(above[:-1]), name
 
 

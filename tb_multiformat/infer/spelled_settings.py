@@ -39,6 +39,8 @@ class SpelledName(NamedTuple):
     settings: Mapping[str, Hparam]
     words: tuple[str, ...]
     """What is left, less serial numbers and dates."""
+    rest: str
+    """What is left, with those."""
 
 
 @lru_cache(maxsize=4096)
@@ -86,9 +88,9 @@ def is_final_score(name: str, value: Hparam) -> bool:
 @lru_cache(maxsize=1 << 16)
 def spelled_name(name: str) -> SpelledName:
     settings, rest = _assigned(name) if "=" in name else _glued(name)
-    rest = _GLUED.sub(lambda found: " " if found[1].lower() in _SERIAL else found[0], rest)
-    words = (word for word in re.split(r"[\s_,;-]+", rest) if not _DATE_PART.fullmatch(word))
-    return SpelledName(settings, tuple(words))
+    bare = _GLUED.sub(lambda found: " " if found[1].lower() in _SERIAL else found[0], rest)
+    words = (word for word in re.split(r"[\s_,;-]+", bare) if not _DATE_PART.fullmatch(word))
+    return SpelledName(settings, tuple(words), rest)
 
 
 def _assigned(name: str) -> tuple[dict[str, Hparam], str]:

@@ -33,7 +33,7 @@ class Plain(Layout):
     rank = -100
 
     def claim(self, folder: Folder) -> Claim | None:
-        logs = [log_named(name, folder.name) for name in _tried(folder)]
+        logs = [log_named(name, folder.path) for name in _tried(folder)]
         settings = _settings_files(folder, logs)
         runs = [Run(run, hparams=read_hparams(folder, name)) for name, run in settings]
         taken = {name for name, _ in settings}
@@ -66,12 +66,24 @@ def _is_saved_history(folder: Folder, name: str) -> bool:
     return is_named_so and is_torch_file(folder.read(name, MAGIC_BYTES))
 
 
-def log_named(name: str, folder: str = "") -> Log:
+def log_named(name: str, path: str = "") -> Log:
+    """`path` is that of the file's folder."""
     if log := _log_by_name_alone(name):
         return log
     stem = stem_of(name)
+    above, folder = ["", *path.rstrip("/").split("/")][-2:]
     names_values = _is_just_a_score(folder) and not classify(stem).is_score
-    return Log(name, stem, options=ReadOptions(stem=folder if names_values else stem))
+    options = ReadOptions(
+        stem=folder if names_values else stem,
+        is_among_results=_holds_results(folder) or _holds_results(above),
+    )
+    return Log(name, stem, options=options)
+
+
+@lru_cache(maxsize=4096)
+def _holds_results(folder: str) -> bool:
+    meaning = classify(folder)
+    return meaning.has("log_file") or "result" in meaning.words or _is_just_a_score(folder)
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,8 @@ import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tb_multiformat.infer import cells, evidence, exports
 from tb_multiformat.infer.cohorts import Example, example_of_table
 from tb_multiformat.infer.evidence import Evidence
@@ -76,6 +78,8 @@ class TableReader:
         options = self._options
         block = join_histogram_objects(block, options.media_key)
         block = cells.drop_columns(cells.drop_media(block, options.media_key), options.drop)
+        if options.step and options.step_scale:
+            block = _with_scaled_column(block, options.step, options.step_scale)
         if block.notices:
             self._decoding_notices = tally([*self._decoding_notices, *block.notices])
         if self._plain:
@@ -130,6 +134,15 @@ class TableReader:
         roles = roles_of(plan, table.columns, shown.text_columns, shown.constant_columns)
         notices = tally([*self._decoding_notices, *shown.notices])
         return Interpretation(runs, notices, step, roles, example=example)
+
+
+def _with_scaled_column(block: Table, name: str, scale: float) -> Table:
+    """Before the plan is made, which takes only whole numbers for a step."""
+    if (column := block.columns.get(name)) is None:
+        return block
+    with np.errstate(over="ignore"):
+        scaled = replace(column, values=np.rint(column.values * scale))
+    return replace(block, columns={**block.columns, name: scaled})
 
 
 def read_table(

@@ -14,6 +14,8 @@ from tb_multiformat.runs.repeats import BLANK, Job, blank_seeds, chosen_settings
 from tb_multiformat.runs.rows import nearest_row
 
 _MOST_KEYS_IN_A_LABEL = 4
+_NOTES = ("note", "notes", "tags", "marked")
+"""People add these to single runs afterwards."""
 
 Tags = Mapping[str, Collection[str]]
 """Each run's tags."""
@@ -56,7 +58,9 @@ def find_groups(
         tags = {name: run.series for name, run in runs.items()}
     found = _partition(runs, over, tags)
     # A flat curve is a setting after all if, without it, one seed would be in a group twice.
+    # So is a note.
     flat = _flat_curves(runs, over, tags)
+    flat |= {key for key in _NOTES if any(key in run.hparams for run in runs.values())}
     for tried in [flat, *({key} for key in sorted(flat) if len(flat) > 1)] if flat else ():
         fewer = {name: _without(run, tried, tags.get(name, ())) for name, run in runs.items()}
         merged = _partition(fewer, over, tags)
@@ -114,7 +118,7 @@ def _flat_curves(runs: Mapping[str, Run], over: Collection[str], tags: Tags) -> 
 
 
 def _without(run: Run, flat: set[str], tags: Collection[str]) -> Run:
-    keys = {_as_hparam(tag) for tag in flat if tag in tags}
+    keys = {_as_hparam(tag) for tag in flat if tag in tags or tag in _NOTES}
     hparams = {key: value for key, value in run.hparams.items() if key not in keys}
     return replace(run, hparams=hparams) if keys else run
 

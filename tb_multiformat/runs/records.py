@@ -15,6 +15,7 @@ from tb_multiformat.reading.parsed import ParsedFile
 from tb_multiformat.reading.source import Source
 from tb_multiformat.runs.checkpoints import without_earlier_saves
 from tb_multiformat.runs.jobs import Record, is_stderr, name_logs, stream_name
+from tb_multiformat.runs.step_scale import with_scaled_steps
 from tb_multiformat.scan.scanned_folder import ScannedFolder
 
 _ERROR_BYTES = 64 << 10
@@ -48,7 +49,10 @@ def _file_records(folder: ScannedFolder, log: Log, source: Source) -> list[Recor
     parsed, is_forced = source.parsed, bool(source.options.log)
     facts = source.path, parsed.reader, parsed.step, source.modified, parsed.columns
     info = (SourceInfo(*facts, parsed.shapes),)
-    runs = (replace(run, sources=info) for run in parsed.runs)
+    runs = [replace(run, sources=info) for run in parsed.runs]
+    scale, step = source.options.step_scale, source.options.step
+    if scale and not (step and step == parsed.step and not is_printed(source)):
+        runs = [with_scaled_steps(run, scale) for run in runs]  # Else its column was scaled.
     return [
         Record(folder.within, log.run, r, is_printed(source), is_forced=is_forced) for r in runs
     ]

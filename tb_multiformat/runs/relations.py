@@ -8,6 +8,7 @@ from itertools import islice
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run, as_path
 from tb_multiformat.runs import advice
+from tb_multiformat.runs.editing import Editor
 from tb_multiformat.runs.folders import FolderRuns
 from tb_multiformat.runs.groups import find_groups
 from tb_multiformat.runs.media.library import MediaLibrary
@@ -15,6 +16,7 @@ from tb_multiformat.runs.outside_settings import OutsideSettings
 from tb_multiformat.runs.printed_settings import with_crashed_jobs, with_printed_settings
 from tb_multiformat.runs.resumes import Joiner, find_resumes
 from tb_multiformat.runs.rows import settle_rows, with_defaults_handed_down
+from tb_multiformat.scan.edits import Edits
 from tb_multiformat.scan.logdir import Logdir, full_name
 from tb_multiformat.scan.scanned_folder import ScannedFolder
 
@@ -31,6 +33,8 @@ class Relations:
         self._outside = OutsideSettings(logdir, self._folders)
         self._media = MediaLibrary(logdir)
         self._group_advice: tuple[object, list[Notice]] = None, []
+        self.edits = Edits()
+        """What the settings made of the names that `settle` last gave."""
 
     def settle(self, *, advises: bool) -> tuple[dict[str, Run], list[Notice]]:
         """`advises` is false while runs are missing, when advice would be both wrong and slow."""
@@ -57,11 +61,16 @@ class Relations:
             with_events=self._paths(lambda folder: folder.has_own_events),
             started=started,
         )
-        if advises:
-            notices += self._advise_on_groups(runs, has_events=bool(with_events))
+        editor = Editor(logdir)
+        runs = editor.describe(runs)
         runs, about_media = self._media.attach(
             runs, self._joiner.parts if logdir.settings.join_resumes else {}
         )
+        runs = editor.rename(editor.hide(runs))
+        self.edits = editor.edits
+        if advises:
+            notices += editor.notices
+            notices += self._advise_on_groups(runs, has_events=bool(with_events))
         about_settings = (notice.at(logdir.settings_path) for notice in notices)
         return runs, [*self._folders.notices(), *about_settings, *about_media]
 

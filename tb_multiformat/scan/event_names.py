@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from tb_multiformat.model.file_names import EXPORT_FOLDER
 from tb_multiformat.model.masking import MaskedNames, Masker
 from tb_multiformat.model.run import Run, ancestors, as_path, join
+from tb_multiformat.scan.edits import Edits
+
+_NO_EDITS = Edits()
 
 
 @dataclass
@@ -24,6 +27,18 @@ class EventNames:
     masked: MaskedNames = field(default_factory=MaskedNames)
     maskers: Mapping[str, Masker] = field(default_factory=dict)
     """By the name of each logdir's entry."""
+    edits: Sequence[Edits] = ()
+    """Those of each logdir."""
+
+    def edits_for(self, native: str) -> Edits:
+        found = (each for each in reversed(self.edits) if each.covers(native))
+        return max(found, key=lambda each: len(each.entry), default=_NO_EDITS)
+
+    def related_tags(self, tags: Collection[str]) -> set[str]:
+        return {*tags}.union(*(each.related_tags(tags) for each in self.edits))
+
+    def tags(self, native: str) -> Mapping[str, str]:
+        return self.edits_for(native).tags
 
     def masker(self, native: str) -> Masker:
         found = (
@@ -36,6 +51,16 @@ class EventNames:
         return name and self.masked.shown(name)
 
     def _unmasked(self, native: str) -> str | None:
+        name = self._by_layout(native)
+        return name and self.edited(name)
+
+    def edited(self, name: str) -> str | None:
+        """As the settings rename or hide it."""
+        if not (edits := self.edits_for(name)):
+            return name
+        return None if edits.is_hidden(name) else edits.renamed(name)
+
+    def _by_layout(self, native: str) -> str | None:
         if is_export(native):
             return None
         path = as_path(native)
@@ -52,11 +77,13 @@ class EventNames:
     def origins(self, name: str) -> list[str]:
         """Every name that `rename` turns into `name`."""
         name = self.masked.real(name)
-        path, guesses = as_path(name), {name}
-        for above in (path, *ancestors(path)) if self._sources else ():
-            for source in self._sources.get(above, ()):
-                guess = join(source, path[len(above) :].lstrip("/"))
-                guesses |= {guess or ".", join(guess, ".")}
+        guesses = {name, earlier := self.edits_for(name).earlier_name(name)}
+        guesses |= {join(as_path(earlier), ".")} if earlier != name else set()
+        for path in {*map(as_path, guesses)} if self._sources else ():
+            for above in (path, *ancestors(path)):
+                for source in self._sources.get(above, ()):
+                    guess = join(source, path[len(above) :].lstrip("/"))
+                    guesses |= {guess or ".", join(guess, ".")}
         return [guess for guess in guesses if self._unmasked(guess) == name]
 
     @cached_property
@@ -74,11 +101,14 @@ class EventNames:
     def outranked(self, native: str) -> Collection[str]:
         """The tags of adopted event files that the adopting job's logs have too."""
         name = self.exact.get(as_path(native))
+        name = name and self.edited(name)
         return () if name is None else self._logged_tags.get(as_path(name), ())
 
     @cached_property
     def _logged_tags(self) -> dict[str, set[str]]:
-        jobs: dict[str, dict[str, Run]] = {as_path(n): {} for n in self.exact.values() if n}
+        jobs: dict[str, dict[str, Run]] = {
+            as_path(name): {} for n in self.exact.values() if (name := n and self.edited(n))
+        }
         for name, run in self.runs.items():
             path = as_path(name)
             job = next((each for each in (path, *ancestors(path)) if each in jobs), None)

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from tb_multiformat.formats import documents
+from tb_multiformat.model.hparams import flatten_hparams
 from tb_multiformat.model.media import KINDS
 from tb_multiformat.model.notice import Notice, nearest, notice_of
 from tb_multiformat.model.options import ReadOptions
+from tb_multiformat.model.run import Hparam
 from tb_multiformat.model.secrets import SecretNames
 from tb_multiformat.scan.media.choice import MediaChoice
+from tb_multiformat.scan.templates import NameTemplate, PathTemplate, TemplateError
 
 Matcher = Callable[[str], bool]
 
 _DIRECTIONS = ("min", "max", "off")
+_LARGEST_SCALE = 1e15
 _DELIMITERS = {"comma": ",", "tab": "\t", "semicolon": ";", "space": " ", "pipe": "|"}
 _COMMON_ENCODINGS = ("utf-8", "utf-16", "latin-1", "cp1252", "shift_jis", "gbk")
 _NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
@@ -45,8 +49,21 @@ class Settings:
     hparam_files: tuple[tuple[Matcher, bool], ...] = ()
     """The `hparams` keys of the `[[files]]` entries, which say nothing of how a log is read."""
     media: MediaChoice = field(default_factory=MediaChoice)
+    paths: tuple[PathTemplate, ...] = ()
+    guesses_from_paths: bool = True
+    """False once `paths` is set, be it to no template."""
+    run_name: NameTemplate | None = None
+    hide: Matcher | None = None
+    run_hparams: tuple[tuple[Glob, Mapping[str, Hparam]], ...] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
     globs: tuple[Glob, ...] = ()
+    run_globs: tuple[Glob, ...] = ()
+    """Those that match the names of runs, and not files."""
     notices: tuple[Notice, ...] = ()
+
+    @property
+    def edits_runs(self) -> bool:
+        return bool(self.paths or self.run_name or self.run_globs or self.tags)
 
     def excludes(self, path: str) -> bool:
         return self.exclude is not None and self.exclude(path)
@@ -107,8 +124,16 @@ def parse_settings(data: bytes, path: str) -> Settings:
     best = top.pop("best", {})
     best = _checked(best, dict.fromkeys(best, _one_of(_DIRECTIONS)), "best.", notices)
     secrets = SecretNames(top.pop("mask", ()), top.pop("unmask", ()))
+    tags = top.pop("tags", {})
+    tags = _checked(tags, dict.fromkeys(tags, _tag), "tags.", notices)
+    run_hparams = tuple(_run_entries(top.pop("runs", ()), notices))
+    hidden = _globs_in({"hide": document.get("hide")})
     return Settings(
         **top,
+        guesses_from_paths="paths" not in top,
+        run_hparams=run_hparams,
+        tags=tags,
+        run_globs=(*hidden, *(glob for glob, _ in run_hparams)),
         files=tuple(files),
         best=best,
         secrets=secrets,
@@ -116,6 +141,19 @@ def parse_settings(data: bytes, path: str) -> Settings:
         globs=tuple(_each_glob(document)),
         notices=tuple(notice.at(path) for notice in notices),
     )
+
+
+def _run_entries(
+    entries: Sequence[Mapping[str, Any]], notices: list[Notice]
+) -> Iterator[tuple[Glob, Mapping[str, Hparam]]]:
+    for number, entry in enumerate(entries, 1):
+        own = _checked(entry, _RUN_KEYS, f"runs[{number}].", notices)
+        for key, example in (("glob", '"baseline*"'), ("hparams", '{note = "first try"}')):
+            if key not in entry:
+                notices.append(_wrong(f"runs[{number}]", f"has no {key}", f"add {key} = {example}"))
+        if own.keys() == _RUN_KEYS.keys():
+            glob = Glob(f"runs[{number}].glob", ", ".join(_names(entry["glob"])), own["glob"])
+            yield glob, flatten_hparams(own["hparams"])
 
 
 def _with_appended(document: Mapping[str, Any], notices: list[Notice]) -> dict[str, Any]:
@@ -130,7 +168,7 @@ def _with_appended(document: Mapping[str, Any], notices: list[Notice]) -> dict[s
             earlier = merged.get(key)
             if isinstance(earlier, dict) and isinstance(value, dict):
                 merged[key] = earlier | value
-            elif earlier and key in ("include", "exclude"):
+            elif earlier and key in ("include", "exclude", "hide"):
                 merged[key] = [*_as_list(earlier), *_as_list(value)]
             else:
                 merged[key] = value
@@ -142,10 +180,14 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _each_glob(document: Mapping[str, Any]) -> Iterator[Glob]:
-    """Less the wrong ones, which have their notices, and the exceptions, which start with `!`."""
     written = {key: document.get(key) for key in ("include", "exclude")}
     for number, entry in enumerate(_as_list(document.get("files")), 1):
         written[f"files[{number}].glob"] = entry.get("glob") if isinstance(entry, dict) else None
+    return _globs_in(written)
+
+
+def _globs_in(written: Mapping[str, Any]) -> Iterator[Glob]:
+    """Less the wrong ones, which have their notices, and the exceptions, which start with `!`."""
     for key, value in written.items():
         for pattern in _as_list(value):
             if isinstance(pattern, str) and not pattern.startswith("!"):
@@ -164,7 +206,7 @@ def _checked(
         if key in checks:
             try:
                 accepted[key] = checks[key](value)
-            except _WrongValueError as error:
+            except (_WrongValueError, TemplateError) as error:
                 notices.append(_wrong(prefix + key, f"cannot be {value!r:.80}", str(error)))
         elif not prefix and key in _FILE_KEYS:
             notices.append(_wrong(key, "is no top-level setting", "put it under [[files]]"))
@@ -230,10 +272,25 @@ def _switch_or_globs(value: Any) -> bool | Matcher:
     return value if isinstance(value, bool) else _globs(value) or False
 
 
-def _file_tables(value: Any) -> list[Any]:
-    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
-        raise _WrongValueError("start each entry with [[files]]")
+def _entries(key: str) -> Callable[[Any], list[Any]]:
+    def check(value: Any) -> list[Any]:
+        if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+            raise _WrongValueError(f"start each entry with [[{key}]]")
+        return value
+
+    return check
+
+
+def _tag(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise _WrongValueError('write the old and the new name in quotes: "eval/loss" = "val_loss"')
     return value
+
+
+def _scale(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value < _LARGEST_SCALE:
+        raise _WrongValueError("write a number above 0, such as 5000")
+    return float(value)
 
 
 def _delimiter(value: Any) -> str:
@@ -268,7 +325,16 @@ _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
     "join_resumes": _SWITCH,
     "best": _typed(dict, 'a [best] table, with lines such as "val/score" = "max"'),
     "media": _typed(dict, "a [media] table, with lines such as audio = false"),
-    "files": _file_tables,
+    "paths": lambda value: tuple(map(PathTemplate.of, _names(value))),
+    "run_name": lambda value: NameTemplate.of(_typed(str, '"{method}/{seed}"')(value)),
+    "hide": _globs,
+    "tags": _typed(dict, 'a [tags] table, with lines such as "eval/loss" = "val_loss"'),
+    "files": _entries("files"),
+    "runs": _entries("runs"),
+}
+_RUN_KEYS: dict[str, Callable[[Any], Any]] = {
+    "glob": _glob,
+    "hparams": _typed(dict, 'a table, such as {note = "first try"}'),
 }
 LOGDIR_KEYS = frozenset(_TOP_KEYS)
 _FILE_KEYS: dict[str, Callable[[Any], Any]] = {
@@ -276,6 +342,7 @@ _FILE_KEYS: dict[str, Callable[[Any], Any]] = {
     "log": _SWITCH,
     "hparams": _SWITCH,
     "step": _COLUMN,
+    "step_scale": _scale,
     "time": _COLUMN,
     "labels": _names,
     "drop": _names,

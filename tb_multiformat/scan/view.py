@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.notice import Notice
+from tb_multiformat.model.run import join
+from tb_multiformat.scan.edits import Edits
 from tb_multiformat.scan.inventory import Inventory
 
 
@@ -32,3 +34,13 @@ class LogdirView:
     """The paths of the folders that have event files of their own."""
     secrets: Masker = field(default_factory=Masker)
     inventory: Inventory = field(default_factory=Inventory, compare=False)
+
+    def edited(self, edits: Edits) -> LogdirView:
+        """With the names that the settings give its folders' runs."""
+        if not edits.moved:
+            return self
+        names = {
+            path: edits.within(edits.renamed(join(edits.entry, name)))
+            for path, name in self.run_names.items()
+        }
+        return replace(self, run_names=names)

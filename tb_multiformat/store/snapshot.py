@@ -34,7 +34,7 @@ class Snapshot:
     @property
     def is_idle(self) -> bool:
         """Whether there is nothing to add to what TensorBoard makes of the event files."""
-        return not (self.runs or self.has_groups)
+        return not (self.runs or self.has_groups or any(self.event_names.edits))
 
     def logdir_of(self, run: str) -> LogdirView | None:
         """The logdir whose settings apply to a run, be it of logs or of event files."""

@@ -261,11 +261,12 @@ class Store:
             owners.update(dict.fromkeys(own, number))
             found += advice
         notices = tally([*(self._plugins.notices if self._plugins else ()), *found])
+        edits = [relations.edits for relations in self._relations]
         unmasked = Snapshot(
             runs=runs,
             notices=notices,
-            event_names=replace(self._event_names, runs=runs),
-            logdirs=self._views,
+            event_names=replace(self._event_names, runs=runs, edits=edits),
+            logdirs=[*map(LogdirView.edited, self._views, edits)],
         )
         self.snapshot = self._exit.masked(unmasked, self._logdirs, owners)
         self._growth = None if is_loading else Growth(self.snapshot, self._logdirs)

@@ -98,12 +98,13 @@ class _LogsBesideEvents:
                 store = self._new_accumulator(path)._new_store(name, path, recursive=True)
                 self._added[name, path] = _Added(store, None)
             self._added[name, path].look_for_runs()
-            shown = self._added[name, path].store.snapshot.event_names.masked.shown
+            names = self._added[name, path].store.snapshot.event_names
             find = event_folders if os.path.isdir(path) else io_wrapper.GetLogdirSubdirectories
             for folder in find(path):
-                if not is_export(within := with_slashes(os.path.relpath(folder, path))):
-                    run = shown(posixpath.join(name or "", within))
-                    self._admit(run, folder, reads_events=True)
+                within = with_slashes(os.path.relpath(folder, path))
+                run = names.edited(posixpath.join(name or "", within))
+                if run and not is_export(within):
+                    self._admit(names.masked.shown(run), folder, reads_events=True)
             self._publish(shows=self._state.has_reloaded)
         return self
 

@@ -13,6 +13,7 @@ from tb_multiformat.bridge.events.whole import FollowedScalars
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, Names
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.series import Series
+from tb_multiformat.model.tags import renamed_tags
 from tb_multiformat.store.snapshot import Snapshot
 from tb_multiformat.store.store import Entry
 
@@ -93,7 +94,10 @@ class ExactEvents:
                 name, asked = next(iter(self._asked.items()))
                 run = self._runs.setdefault(name, _Run())
             snapshot, state = asked
-            found = self._read(run, list(self._folders(snapshot, name)), {*run.read, *state})
+            names = self._names(snapshot)
+            tags = names.related_tags({*run.read, *state})
+            found = self._read(run, list(self._folders(snapshot, name)), tags)
+            found = found and renamed_tags(found, names.tags(name))
             with self._changed:
                 if found is not None:  # Else the next request tries again.
                     run.read |= {tag: (last, found.get(tag)) for tag, last in state.items()}

@@ -14,6 +14,7 @@ from tb_multiformat.bridge.provider.scalars import Query, event_series
 from tb_multiformat.model.notice import Notice
 from tb_multiformat.model.run import Run
 from tb_multiformat.model.series import Series
+from tb_multiformat.model.tags import renamed_tags
 from tb_multiformat.store.snapshot import Snapshot
 
 _SAMPLE = 1000
@@ -57,7 +58,8 @@ def as_it_would_be_served(snapshot: Snapshot) -> Snapshot:
     for name, folder in snapshot.beside_events().items():
         events.AddRun(folder, name)
     events.Reload()
-    return as_served(snapshot, events.read_scalars(plugin_name="scalars"))
+    found, names = events.read_scalars(plugin_name="scalars"), snapshot.event_names
+    return as_served(snapshot, {n: renamed_tags(each, names.tags(n)) for n, each in found.items()})
 
 
 class RivalEvents:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partialmethod
 from typing import Any, Protocol
 
@@ -16,6 +16,7 @@ from tb_multiformat.bridge.provider.masked_events import (
     with_blob_aliases,
 )
 from tb_multiformat.model.masking import Masker
+from tb_multiformat.model.tags import renamed_tags
 
 EVERY_POINT = 2**31 - 1
 """Users who ask for 0 samples mean all, and TensorBoard's providers would give them none."""
@@ -37,6 +38,12 @@ class Names(Protocol):
 
     def outranked(self, native: str) -> Collection[str]:
         """The run's scalars that are left out, because a log gives them better."""
+
+    def tags(self, native: str) -> Mapping[str, str]:
+        """The new names of the run's scalars."""
+
+    def related_tags(self, tags: Collection[str]) -> Collection[str]:
+        """The native tags that decide what is shown under these names."""
 
     def masker(self, native: str) -> Masker:
         """For the secrets in the run's hparams and text."""
@@ -60,6 +67,9 @@ class RenamingProvider(provider.DataProvider):
             if not runs:
                 return {}
             run_tag_filter = provider.RunTagFilter(runs, run_tag_filter.tags)
+        is_scalar, asked = method.endswith("_scalars"), run_tag_filter and run_tag_filter.tags
+        if is_scalar and asked:
+            run_tag_filter = provider.RunTagFilter(run_tag_filter.runs, names.related_tags(asked))
         found = self._forward(method, ctx, run_tag_filter=run_tag_filter, **query) or {}
         found = self._masked(method, found, names, ctx, query)
         renamed: ByRunAndTag = {}
@@ -67,7 +77,13 @@ class RenamingProvider(provider.DataProvider):
         for native, tags in found.items():
             if (name := names.rename(native)) is None:
                 continue
-            if method.endswith("_scalars") and (outranked := names.outranked(native)):
+            if is_scalar and (new_tags := names.tags(native)):
+                tags = renamed_tags(tags, new_tags)
+            if is_scalar and asked and not tags.keys() <= asked:
+                tags = {tag: each for tag, each in tags.items() if tag in asked}
+                if not tags:
+                    continue
+            if is_scalar and (outranked := names.outranked(native)):
                 tags = {tag: each for tag, each in tags.items() if tag not in outranked}
             rival = winners.setdefault(name, native)
             if names.precedence(native) >= names.precedence(rival):

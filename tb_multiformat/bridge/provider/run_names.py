@@ -5,7 +5,7 @@ Our names have slashes on every system.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from os import sep
 
@@ -81,6 +81,12 @@ class _WindowsNames:
 
     def outranked(self, native: str) -> Collection[str]:
         return self.names.outranked(with_slashes(native))
+
+    def tags(self, native: str) -> Mapping[str, str]:
+        return self.names.tags(with_slashes(native))
+
+    def related_tags(self, tags: Collection[str]) -> Collection[str]:
+        return self.names.related_tags(tags)
 
     def masker(self, native: str) -> Masker:
         return self.names.masker(with_slashes(native))

@@ -10,7 +10,7 @@ import logging
 import os
 import posixpath
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,12 @@ class _LinkNames:
 
     def outranked(self, native: str) -> Collection[str]:
         return ()
+
+    def tags(self, native: str) -> Mapping[str, str]:
+        return {}
+
+    def related_tags(self, tags: Collection[str]) -> Collection[str]:
+        return tags
 
     def masker(self, native: str) -> Masker:
         """The provider around this one masks, by the logdir's settings."""

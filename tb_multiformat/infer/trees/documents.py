@@ -9,21 +9,31 @@ from typing import Any
 
 from tb_multiformat.infer.cells import LONGEST_VECTOR
 from tb_multiformat.infer.names import classify
-from tb_multiformat.infer.trees import curves, records, unnamed
+from tb_multiformat.infer.trees import curves, records, studies, unnamed
 from tb_multiformat.model.cells import read_cell
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
+from tb_multiformat.model.notice import Notice, labels_fix, set_in_settings
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Hparam, ancestors
 from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
 
 _CONFIGS = ("config/", "hparams/", "hyperparameters/", "args/")
+_TOOK_SEEDS = Notice(
+    "took the items of a list for seeds, and made a run of each",
+    set_in_settings("labels = []"),
+    "guessed",
+    kind="rows-as-seeds",
+    fixes=(labels_fix(),),
+)
 
 
 def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list[Table]:
     """Of arrays and frames, only the first `rows` are read."""
     root = tree.root
+    if not any(tree.attributes.values()) and (held := studies.runs_of(root, options)):
+        return [table for run in held for table in _held_tables(run, rows)]
     if isinstance(root, list) and len(root) == 1 and _holds_only_lists(root[0]):
         root = root[0]
     root = records.numbered_values(root) or records.with_numbered_rows(root)
@@ -47,6 +57,17 @@ def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list
             found.append(Table({}, 0, hparams=hparams[run]))
         tables += [replace(table, run=run) for table in found] if run else found
     return tables
+
+
+def _held_tables(run: studies.HeldRun, rows: int | None) -> Iterator[Table]:
+    leaves = flatten_record(run.content)
+    [first, *others] = leaves.values()
+    is_lone_score = not others and isinstance(first, list) and len(first) == 1
+    tables = [Table.of(leaves)] if is_lone_score else _run_tables(leaves, rows)
+    for table in tables:
+        hparams = {**table.hparams, **run.hparams}
+        notices = [*table.notices, *[_TOOK_SEEDS] * run.is_guess]
+        yield replace(table, run=run.name, hparams=hparams, known_log=True, notices=notices)
 
 
 def _holds_only_lists(node: Any) -> bool:
@@ -112,13 +133,21 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
             sequences[name] = leaf
     is_stored = any(isinstance(leaf, Array | Frame) for leaf in leaves.values())
     if not is_stored and _is_one_record(sequences, values):
-        yield Table.of_records([leaves])
+        chosen = config | {n: v for n, v in values.items() if _names_a_choice(n, v)}
+        record = Table.of_records([{n: v for n, v in leaves.items() if n not in chosen}])
+        hparams = flatten_hparams({n.replace("/", "."): v for n, v in chosen.items()})
+        yield replace(record, hparams=hparams)
         return
     yield from curves.tables_of(sequences, rows)
     scores = {n: v for n, v in values.items() if classify(n).is_score and not isinstance(v, str)}
     settings = {n.replace("/", "."): v for n, v in (values | config).items() if n not in scores}
     if scores or settings:
         yield replace(Table.of_records([scores]), hparams=flatten_hparams(settings))
+
+
+def _names_a_choice(name: str, value: Any) -> bool:
+    """Whether it is such as `"algorithm": "mlp"`. Other text may be a duration or a host."""
+    return isinstance(value, str) and "/" not in name and classify(name).has("setting")
 
 
 def _is_one_record(lists: dict[str, list[Any]], values: dict[str, Any]) -> bool:

@@ -14,6 +14,7 @@ from tb_multiformat.infer.evidence import HEAD_ROWS
 from tb_multiformat.infer.names import classify
 from tb_multiformat.infer.profiles import has_trend, looks_measured
 from tb_multiformat.infer.trees.documents import tables_of
+from tb_multiformat.infer.trees.studies import is_run_record
 from tb_multiformat.infer.verdict import Verdict, holding, screen_any
 from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
@@ -133,7 +134,8 @@ def _length(leaf: Array | Frame) -> int:
 
 def _screen_head(head: Tree, options: ReadOptions) -> None:
     """By names, since the lists that a head cuts short do not line up."""
-    if options.log:
+    first = head.root[0] if isinstance(head.root, list) and head.root else None
+    if options.log or is_run_record(first):
         return
     names = [*map(classify, set(_names(head.root)))]
     has_step = any(name.is_familiar_counter for name in names)

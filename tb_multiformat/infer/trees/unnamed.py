@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from tb_multiformat.infer.cells import LONGEST_VECTOR
+from tb_multiformat.infer.cohorts import example_of_table
+from tb_multiformat.infer.names import classify
 from tb_multiformat.infer.profiles import Profile
 from tb_multiformat.infer.verdict import UNNAMED, Verdict, signs_of_name, signs_of_unnamed
 from tb_multiformat.model.column import Column
@@ -18,12 +21,17 @@ from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array
 from tb_multiformat.model.unwritten import without_unwritten_rows
 
+_LONGEST_UNNAMED = 100_000
+_DATA = ("prediction_column", "weights", "action", "observation", "time", "step", "epoch")
+
 
 def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
     """Of an array, only the first `rows` are read."""
     tag = options.tag or options.stem or "value"
     shape = _shape(root)
-    if not (options.trusted or signs_of_name(tag)):  # No values could then make it a log.
+    is_named = options.trusted or signs_of_name(tag)
+    is_placed = not is_named and _may_be_a_job_s_curve(shape, options)
+    if not (is_named or is_placed):  # No values could then make it a log.
         raise NotALogError(UNNAMED)
     columns = _columns(root, shape, rows)
     notices: Sequence[Notice] = ()
@@ -35,14 +43,26 @@ def tables_of(root: Any, options: ReadOptions, rows: int | None) -> list[Table]:
         raise NotALogError("it holds no list of numbers", remedy="")
     if len(options.columns) == len(columns) and len({column.length for column in columns}) == 1:
         return [replace(Table.of(dict(zip(options.columns, columns, strict=True))), known_log=True)]
-    if not (verdict := Verdict.of(signs_of_unnamed(columns, options), options)).is_log:
-        raise verdict.refusal(UNNAMED)
+    signs = [*signs_of_unnamed(columns, options), *["its name stands for its columns"] * is_placed]
+    if not (verdict := Verdict.of(signs, options)).is_log:
+        refusal = verdict.refusal(UNNAMED)
+        if len(columns) == 1:  # A seed that learned nothing is read if its siblings are.
+            bare = replace(Table.of({tag: columns[0]}), known_log=True)
+            refusal.example = example_of_table(bare, None)
+        raise refusal
     steps = {}
     if len({len(column.numbers) for column in columns}) == 1 and _has_steps(columns):
         steps["step"], *columns = columns
     tags = [f"{tag}/{place}" for place in range(len(columns))] if len(columns) > 1 else [tag]
     tables = [Table.of({**steps, name: column}) for name, column in zip(tags, columns, strict=True)]
     return [replace(table, known_log=True, notices=notices) for table in tables]
+
+
+def _may_be_a_job_s_curve(shape: tuple[int, ...], options: ReadOptions) -> bool:
+    """Whether it is one list in a folder of results, where files are named after their jobs."""
+    is_data = any(classify(word).has(*_DATA) for word in re.split(r"[\W_\d]+", options.stem))
+    is_curve = len(shape) == 1 and shape[0] <= _LONGEST_UNNAMED
+    return options.is_among_results and is_curve and not is_data
 
 
 def _shape(root: Any) -> tuple[int, ...]:

@@ -16,6 +16,7 @@ from tb_multiformat.model.run import Hparam, Run
 _VIEW_NAME = re.compile(r"[0-9a-f]{8}( |$)")
 _IN_TRASH = re.compile(r"(^|/)trash/runs/[^/]+$")
 _MOST_UPSTREAM_RUNS = 16
+_LONGEST_NAME = 80
 _ZIPPED_RUN = re.compile(rb"PK\x03\x04.{26}([0-9a-f]{32})/", re.DOTALL)
 """An archive whose first entry is a folder named as a run."""
 _MOST_ARCHIVES = 8
@@ -82,10 +83,14 @@ def _claim_run(run: GuildRun) -> Claim:
         "operation": operation,
         "label": label,
         "sourcecode": run.word("sourcecode_digest")[:8],
+        "tags": _tags(run),
     }
     hparams: dict[str, Hparam] = {name: text for name, text in described.items() if text}
+    if run.word("marked").lower() in ("true", "yes"):
+        hparams["marked"] = True
     hparams |= _upstream_flags(run)
-    hparams |= {f"flags.{n}" if n in described else n: v for n, v in _flags(run).items()}
+    taken = {*hparams.keys() & {"tags", "marked"}, "operation", "label", "sourcecode"}
+    hparams |= {f"flags.{n}" if n in taken else n: v for n, v in _flags(run).items()}
     hparams |= run.upstream_ids()
     row = Run(
         hparams=hparams,
@@ -96,12 +101,26 @@ def _claim_run(run: GuildRun) -> Claim:
     )
     return Claim(
         runs=[row],
-        name=f"{run_id[:8]} {operation} {label}".rstrip(" /.") or run_id,
+        name=_shortened(f"{run_id[:8]} {operation}", label).rstrip(" /.") or run_id,
         at_top=True,
         adopts={".guild"},
         console=".guild/output",
         hides={*not_produced(run), *_other_runs(run), *(f".guild/{n}" for n in meta.folders)},
     )
+
+
+def _tags(run: GuildRun) -> str:
+    tags = run.meta.document("attrs/tags") if run.meta.size("attrs/tags") else None
+    return ", ".join(sorted(map(str, tags))) if isinstance(tags, list) else ""
+
+
+def _shortened(name: str, label: str) -> str:
+    """Guild's default label lists every flag. Half a secret would not be masked, so words stay."""
+    for word in label.split():
+        if len(name) + len(word) >= _LONGEST_NAME:
+            return f"{name} …"
+        name = f"{name} {word}"
+    return name
 
 
 def _flags(run: GuildRun) -> dict[str, Hparam]:
