@@ -28,6 +28,20 @@ def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column
     # Arrow would parse every cell before it refused one, so the first few are looked at here.
     if block[:_LOOK_BYTES].translate(None, _NUMBER_BYTES + delimiter + b"\n"):
         return None
+    if (offsets := _cell_offsets(block, delimiter, width)) is None:
+        return None
+    is_number = np.zeros(len(offsets) - 1, bool)
+    filled = np.greater(offsets[1::2], offsets[:-1:2], out=is_number[::2])
+    if (numbers := _numbers(_strings(block, offsets, is_number))) is None:
+        return None
+    columns = numbers[::2].reshape(-1, width).T.copy()
+    if np.count_nonzero(is_number) == len(filled):
+        return [Column(len(values), values) for values in columns]
+    return [*map(Column.of_numbers, columns, filled.reshape(-1, width).T.copy())]
+
+
+def _cell_offsets(block: bytes, delimiter: bytes, width: int) -> Ints | None:
+    """Where cells and their end marks start, by turns. With marks as nulls, nothing is copied."""
     characters = np.frombuffer(block, np.uint8)
     is_end = characters == ord(delimiter)
     is_end |= characters == ord("\n")
@@ -35,17 +49,10 @@ def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column
     marks = (delimiter * (width - 1) + b"\n") * (len(ends) // width)
     if characters.take(ends).tobytes() != marks or not block.endswith(b"\n"):
         return None
-    # Cells and their end marks by turns. The marks count as nulls, so the block is not copied.
     offsets = np.zeros(2 * len(ends) + 1, np.int32)
-    offsets[1::2], offsets[2::2] = ends, ends + 1
-    is_number = np.zeros(2 * len(ends), bool)
-    filled = np.greater(offsets[1::2], offsets[:-1:2], out=is_number[::2])
-    if (numbers := _numbers(_strings(block, offsets, is_number))) is None:
-        return None
-    columns = numbers[::2].reshape(-1, width).T.copy()
-    if np.count_nonzero(is_number) == len(ends):
-        return [Column(len(values), values) for values in columns]
-    return [*map(Column.of_numbers, columns, filled.reshape(-1, width).T.copy())]
+    offsets[1::2] = ends
+    np.add(offsets[1::2], 1, out=offsets[2::2])
+    return offsets
 
 
 class _Template(NamedTuple):

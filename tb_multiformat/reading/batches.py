@@ -156,6 +156,6 @@ class _Cohort:
             step=model.step,
             by_lines=True,
             stamp=request.stamp,
-            columns=model.columns if roles == model.columns else roles,
+            columns=roles,
             example=model.example and model.example._replace(rows=file.lines),
         )

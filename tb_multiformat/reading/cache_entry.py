@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 from dataclasses import astuple, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,12 @@ def _example(shape: str, choices: list[list[str]], rows: int) -> Example:
     return Example(shape, tuple((name, choice) for name, choice in choices), rows)
 
 
+@lru_cache(maxsize=64)
+def _roles(*columns: tuple[Any, ...]) -> tuple[ColumnRole, ...]:
+    """Cached, so that the logs of a sweep share their roles."""
+    return tuple(map(ColumnRole._make, columns))
+
+
 def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
     whole, real = np.frombuffer(arrays, "<i8"), np.frombuffer(arrays, "<f8")
 
@@ -106,11 +113,17 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
 
     def runs(stored: list[Any]) -> list[Run]:
         return [
-            replace(
-                Run(name, {tag: series(each) for tag, each in tags.items()}, *rest),
+            Run(
+                name,
+                {tag: series(each) for tag, each in tags.items()},
+                hparams,
+                status,
+                start,
+                end,
+                run_id,
                 media={tag: _unpacked_media(*each) for tag, each in media.items()},
             )
-            for name, tags, media, *rest in stored
+            for name, tags, media, hparams, status, start, end, run_id in stored
         ]
 
     reader, step, has_open_line, by_lines = described["facts"]
@@ -125,7 +138,7 @@ def unpack(described: dict[str, Any], arrays: memoryview) -> ParsedFile:
         step,
         has_open_line=has_open_line,
         by_lines=by_lines,
-        columns=tuple(map(ColumnRole._make, described["columns"])),
+        columns=_roles(*map(tuple, described["columns"])),
         shapes=tuple(LineShape(sample, tuple(tags)) for sample, tags in described["shapes"]),
         example=_example(*described["example"]) if described["example"] else None,
     )

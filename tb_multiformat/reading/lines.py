@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from tb_multiformat.files.rewrites import RewrittenError
 from tb_multiformat.formats.base import HEAD_BYTES
 from tb_multiformat.formats.console.format import LOOK_BYTES, Console
+from tb_multiformat.formats.csv.format import Delimited
 from tb_multiformat.formats.lines import Blocks, LineFormat, count_lines, end_of_lines
 from tb_multiformat.formats.torn import is_torn
 from tb_multiformat.model import limits
@@ -31,6 +32,8 @@ FOLLOWED_FROM_BYTES = HEAD_BYTES
 FIRST_BLOCK_BYTES = HEAD_BYTES
 """Small, because a data set is refused after it."""
 BLOCK_BYTES = 3 << 20
+_DENSE_BLOCK_BYTES = 1280 << 10
+"""CSV is nearly all numbers, which take many times their text in memory while they are parsed."""
 ROWS_A_BLOCK = 1000
 """Each block costs something for each column, so a wide table needs larger ones."""
 _LARGEST_BLOCK_BYTES = 48 << 20
@@ -129,10 +132,11 @@ def _start(
     head = _head(file, quiet=request.quiet)
     dialect, offset = form.sniff(head, request.options)
     first_row = _Position(offset, 1 + count_lines(head[:offset]), revised or dialect)
-    block_bytes = BLOCK_BYTES
+    is_dense = isinstance(form, Delimited)
+    block_bytes = min(BLOCK_BYTES, _DENSE_BLOCK_BYTES) if is_dense else BLOCK_BYTES
     if request.stamp.size > FIRST_BLOCK_BYTES:
         row_bytes = (len(head) - offset) // max(count_lines(head[offset:]), 1)
-        block_bytes = max(BLOCK_BYTES, min(ROWS_A_BLOCK * row_bytes, _LARGEST_BLOCK_BYTES))
+        block_bytes = max(block_bytes, min(ROWS_A_BLOCK * row_bytes, _LARGEST_BLOCK_BYTES))
     reader: TableReader | PrintoutReader = TableReader(request.options, request.capacity)
     if isinstance(form, Console):
         file.seek(0)

@@ -7,6 +7,7 @@ longer than parsing the numbers does.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,16 +40,25 @@ class PlainTable:
         self, options: ReadOptions, capacity: int | None, modified: float, rows: slice = _ALL
     ) -> tuple[Run, tuple[ColumnRole, ...]]:
         """`rows` are one file's, where the table holds those of several."""
-        table, [counter] = self.table, self.plan.axis.counters
-        steps = table.columns[counter].values[rows].astype(np.int64)
-        columns = {join(table.prefix, name): name for name in table.columns if name != counter}
-        unit, fills_only = self.plan.axis.unit, options.fills_only
+        table, axis, columns = self.table, self.plan.axis, self._columns_by_tag
+        steps = table.columns[axis.name].values[rows].astype(np.int64)
+        unit, fills_only = axis.unit, options.fills_only
         series = {
             tag: Series(steps, table.columns[name].values[rows], modified, fills_only, unit=unit)
             for tag, name in columns.items()
         }
         if capacity and len(steps) > capacity:
             series = {tag: sampling.bounded(each, capacity) for tag, each in series.items()}
-        settings = constants.constant_columns(series, columns, {}) if options.stem else {}
-        run = Run(table.run, series, constants.as_hparams(settings))
-        return run, roles_of(self.plan, table.columns, (), settings)
+        if options.stem and (settings := constants.constant_columns(series, columns, {})):
+            run = Run(table.run, series, constants.as_hparams(settings))
+            return run, roles_of(self.plan, table.columns, (), settings)
+        return Run(table.run, series), self._usual_roles
+
+    @cached_property
+    def _columns_by_tag(self) -> dict[str, str]:
+        table, step = self.table, self.plan.axis.name
+        return {join(table.prefix, name): name for name in table.columns if name != step}
+
+    @cached_property
+    def _usual_roles(self) -> tuple[ColumnRole, ...]:
+        return roles_of(self.plan, self.table.columns, (), ())

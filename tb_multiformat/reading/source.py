@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tb_multiformat.files.disk import Disk
 from tb_multiformat.formats.base import Format
@@ -210,5 +211,9 @@ class Source:
         return not request.stamp.size and (request.is_gzipped or not self.parsed.by_lines)
 
     def _key(self) -> str:
+        return f"{self._how}{self.precedent!r}{self._capacity}"
+
+    @cached_property
+    def _how(self) -> str:
         readers = [(form.name, form.version, form.rank) for form in self.formats]
-        return repr((self.path, readers, self.options, self.precedent, self._capacity))
+        return repr((self.path, readers, self.options))
