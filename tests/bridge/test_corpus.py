@@ -1,3 +1,4 @@
+import h5py
 import pytest
 
 from tests.support.corpus import CASES, faults, stage
@@ -9,6 +10,8 @@ EVERY_POINT = "--samples_per_plugin=scalars=0"
 def test_every_case_is_right_under_one_spec_cold_and_warm(tmp_path):
     cases = {f"{case.name}/": case for case in CASES}
     assert len(cases) == len(CASES) >= 68, "the cases need distinct names"
+    if h5py.version.hdf5_version_tuple < (2,):
+        del cases["h5py-resizable/"]  # HDF5 2 wrote it in its own latest format.
     spec = ",".join(f"{case.name}:{stage(case, tmp_path)}" for case in CASES)
     for _ in ("cold", "warm"):
         with Board(f"--logdir_spec={spec}", EVERY_POINT, cache=tmp_path / "cache") as board:

@@ -39,6 +39,14 @@ def test_a_filter_that_nothing_here_has_is_named(logs):
     assert "is compressed with 305" in said(read(logs))
 
 
+def test_a_newer_format_is_named(logs):
+    LOG.to_hdf(logs / "metrics.h5", key="log")
+    with (logs / "metrics.h5").open("r+b") as file:
+        file.seek(8)  # The superblock's version.
+        file.write(b"\x09")
+    assert "upgrade h5py" in said(read(logs))
+
+
 def test_rows_with_a_multi_index(shown):
     frame = pd.DataFrame(
         {"split": ["train", "val"] * 2, "epoch": [1, 1, 2, 2], "loss": [4.0, 3, 2, 1]}

@@ -43,22 +43,22 @@ class Driver:
     """Requests take turns, and one that fails may have left the connection dead."""
     fetch_options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
-        self.url, self._options = url, options or {}
+    def __init__(self, url: str) -> None:
+        self.url = url
         self.is_flat = url.partition(":")[0] in _FLAT_PROTOCOLS
         """It lists all that lies below a folder at once, a thousand files a request."""
         self._system: Any = None
+        self._client: Callable[..., Any] | None = None
+        """Makes the file system as another process had it. Without it, the URL does."""
         self._root = ""
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A network client's options go along, for a script may have set them."""
-        if (system := self._system) and system.async_impl:
+        if (system := self._system) and self.is_client:
             kind: Any = type(system)
             client = partial(kind, *system.storage_args, **system.storage_options)
             return _with_client, (self.url, self._root, client)
-        if system and self.is_client:
-            return type(self), (self.url, system.storage_options)
         return _shared_driver, (self.url,)
 
     @property
@@ -120,9 +120,10 @@ class Driver:
     def _connect(self) -> Any:
         import fsspec
 
+        if self._client:
+            return self._client(skip_instance_cache=True)
         try:
-            options = {**self._options, "skip_instance_cache": True}
-            system, self._root = fsspec.url_to_fs(self.url, **options)
+            system, self._root = fsspec.url_to_fs(self.url, skip_instance_cache=True)
         except (ImportError, ValueError) as error:
             extra = _EXTRAS.get(self.url.partition(":")[0])
             remedy = f"install the extra tb-multiformat[{extra}]" if extra else str(error)
@@ -188,8 +189,8 @@ class _Ftp(Driver):
 
     has_one_connection = True
 
-    def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
-        super().__init__(url, options)
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
         self._listed_before: set[str] = set()
 
     def list(self, below: str) -> dict[str, Facts]:
@@ -271,7 +272,7 @@ def driver_for(url: str) -> Driver:
 
 def _with_client(url: str, root: str, client: Callable[..., Any]) -> Driver:
     driver = driver_for(url)
-    driver._system, driver._root = client(skip_instance_cache=True), root
+    driver._client, driver._root = client, root
     return driver
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 import io
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -161,8 +162,14 @@ def open_tree(file: BinaryIO, size: int) -> Iterator[Hdf5Tree]:
     if size <= _IN_MEMORY_BYTES:
         data = file.read()
         file, may_have_heaps = io.BytesIO(data), hdf5_heaps.SIGNATURE in data
-    with h5py.File(hdf5_heaps.HeapGuard(file) if may_have_heaps else file, "r") as opened:
-        yield _walk(h5g.open(opened.id, b"/"))
+    try:
+        with h5py.File(hdf5_heaps.HeapGuard(file) if may_have_heaps else file, "r") as opened:
+            yield _walk(h5g.open(opened.id, b"/"))
+    except (KeyError, OSError) as error:
+        if not re.search(r"bad (\w+ )?version number", str(error)):
+            raise
+        cause = f"is damaged, or in a newer format than HDF5 {h5py.version.hdf5_version} reads"
+        raise UnreadableError(cause, "upgrade h5py") from None
 
 
 def _walk(root: Any) -> Hdf5Tree:
