@@ -78,8 +78,13 @@ def is_setting(key: str) -> bool:
 
 def is_final_score(name: str, value: Hparam) -> bool:
     """Whether a value among settings was measured: a held-out or best score, with many digits."""
-    if not isinstance(value, float) or float(f"{value:.{_MOST_TYPED_DIGITS}g}") == value:
+    if not (isinstance(value, float) and _names_a_final_score(name)):
         return False
+    return float(f"{value:.{_MOST_TYPED_DIGITS}g}") != value
+
+
+@lru_cache(maxsize=4096)
+def _names_a_final_score(name: str) -> bool:
     said = classify(name)
     is_result = said.is_held_out or not said.words.isdisjoint(("best", "final"))
     return said.is_sure_score and is_result and not said.has("goal")
