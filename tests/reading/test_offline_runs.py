@@ -74,7 +74,10 @@ def test_comet_has_contexts_names_and_metrics_without_steps(logs):
 def test_downloads_are_charted_under_their_metrics_names(logs):
     series = "0.0,1741943525059,0.5\n10.0,1741943566730,0.25\n"
     traces = [{"x": [0, 10], "y": [0.5, 0.25], "type": "scattergl", "name": n} for n in "ab"]
+    rows = [(0, "0.5"), (10, "0.25")]
+    fetched = [{"metricName": "acc", "metricValue": value, "step": step} for step, value in rows]
     files = {
+        "api/fetched.json": json.dumps(fetched),
         "neptune/SEG-14__train_loss.csv": series,
         "neptune/bleu.csv": series,
         "resaved/SEG-14__gap.csv": series.replace(".0,", ",").replace(",", ";"),
@@ -83,6 +86,7 @@ def test_downloads_are_charted_under_their_metrics_names(logs):
     }
     curve = [(0, 0.5), (10, 0.25)]
     assert points(read(write(logs, files))) == {
+        "api/fetched": {"acc": curve},
         "neptune/SEG-14": {"train_loss": curve},
         "resaved/SEG-14": {"gap": curve},
         "neptune/bleu": {"bleu": curve},
