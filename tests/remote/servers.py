@@ -91,17 +91,18 @@ def serve_ftp(folder):
     thread.join()
 
 
+class Login(paramiko.ServerInterface):
+    def check_auth_password(self, username, password):
+        return paramiko.AUTH_SUCCESSFUL
+
+    def check_channel_request(self, kind, channel):
+        return paramiko.OPEN_SUCCEEDED
+
+
 @contextlib.contextmanager
 def serve_sftp(folder):
     """To fail, it hangs up."""
     state, transports, key = Server(), [], paramiko.ECDSAKey.generate()
-
-    class Login(paramiko.ServerInterface):
-        def check_auth_password(self, username, password):
-            return paramiko.AUTH_SUCCESSFUL
-
-        def check_channel_request(self, kind, channel):
-            return paramiko.OPEN_SUCCEEDED
 
     class Handle(paramiko.SFTPHandle):
         def read(self, offset, length):
