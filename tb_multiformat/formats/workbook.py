@@ -38,7 +38,7 @@ class Workbook(Format):
                     context.screen(_table(rows[:HEAD_ROWS], context))
                 context.screen(table := _table(rows, context))
                 logs[name] = table
-            except (NotALogError, UnreadableError) as refusal:
+            except NotALogError as refusal:
                 refusals[name] = refusal
         if not logs:
             raise next(iter(refusals.values()), NotALogError("it has no rows yet", remedy=""))
@@ -78,7 +78,10 @@ def _sheets(file: BinaryIO) -> Iterator[tuple[str, list[list[Any]]]]:
 def _table(rows: Iterable[list[Any]], context: ReadContext) -> Table:
     saved = io.StringIO()
     csv.writer(saved, lineterminator="\n").writerows(map(_text, row) for row in rows)
-    [table] = Delimited().read(io.BytesIO(saved.getvalue().encode()), context)
+    try:
+        [table] = Delimited().read(io.BytesIO(saved.getvalue().encode()), context)
+    except UnreadableError:  # Its causes are faults of delimiters, which a sheet cannot have.
+        raise NotALogError("it has no rows of numbers below a header", remedy="") from None
     return replace(table, lines=None)
 
 

@@ -29,6 +29,7 @@ def test_two_trainings_both_show(logs):
 def test_without_training_output_there_is_no_run_and_no_notice(logs):
     files = {
         "results.ipynb": notebook(["(60000, 28, 28)\n"], source=PRINTED),
+        "ranks.ipynb": notebook([f"item {n} score {1 / (n + 2):.3}\n" for n in range(10)]),
         "training.ipynb": notebook(source=PRINTED),
         ".ipynb_checkpoints/a-checkpoint.ipynb": notebook([PRINTED]),
     }

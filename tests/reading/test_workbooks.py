@@ -54,8 +54,9 @@ def test_a_formula_gives_its_stored_value(logs, tmp_path):
 
 def test_a_data_set_is_no_run_and_a_lock_file_gets_no_notice(logs):
     save(logs / "people.xlsx", all=[["id", "height"], *([n, 150 + n % 7] for n in range(30))])
+    save(logs / "texts.xlsx", all=[["text"], ["Well, 3, or 4"], ["No"]])
     found = read(write(logs, {"~$people.xlsx": b"\x05owner"}))
-    assert (found.runs, [notice.level for notice in found.notices]) == ({}, ["skipped"])
+    assert (found.runs, [notice.level for notice in found.notices]) == ({}, ["skipped"] * 2)
 
 
 def test_bad_workbooks_cost_only_themselves(logs):
