@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from tb_multiformat.cli.common import progress
+from tb_multiformat.cli.common import local_path, progress
 from tb_multiformat.scan.options import StoreOptions
 
 if TYPE_CHECKING:
+    from tb_multiformat.bridge.provider.whole_runs import WholeRuns
     from tb_multiformat.reports.queries import Selection
     from tb_multiformat.reports.study import Study
 
@@ -61,12 +62,22 @@ def selection_of(options: dict[str, Any]) -> Selection:
     return filled(Selection, options | {"where": tuple(map(Condition.parse, options["where"]))})
 
 
-def read_study(logdir: str, config: str | None) -> Study:
+def read_runs(logdir: str, config: str | None) -> WholeRuns:
+    """A `logdir` that is no path or URL may be a spec, as in `a:runs/a,b:runs/b`."""
     from tb_multiformat.bridge.provider.whole_runs import read_whole_runs
+    from tb_multiformat.bridge.startup.launch import entries_of
+
+    path = local_path(logdir)
+    is_spec = path is not None and not path.exists() and any(mark in logdir for mark in ":,")
+    entries = entries_of(None, logdir) if is_spec else entries_of(logdir, None)
+    with progress("Reading") as report:
+        return read_whole_runs(entries, StoreOptions(settings_file=config), report)
+
+
+def read_study(logdir: str, config: str | None) -> Study:
     from tb_multiformat.reports.study import Study
 
-    with progress("Reading") as report:
-        whole = read_whole_runs(logdir, StoreOptions(settings_file=config), report)
+    whole = read_runs(logdir, config)
     return Study(whole.runs, whole.snapshot)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from tb_multiformat.infer.names import classify
 from tb_multiformat.model.run import Run, as_path, join
 from tb_multiformat.model.series import Unit
+from tb_multiformat.reports.rows import split_of
 from tb_multiformat.reports.summary import BestStep, UnclearNameError, unknown
 from tb_multiformat.runs.best import best_point, direction_for
 from tb_multiformat.runs.rows import nearest_row
@@ -43,7 +44,7 @@ def best_steps(
     for name, run in found.items():
         below = as_path(name)[len(jobs[name]) :].lstrip("/")
         for tag in run.series:
-            known.update(spellings := (tag, join(below, tag)))
+            known.update(spellings := (tag, join(below, tag), join(split_of(name), tag)))
             if wanted in spellings:
                 holders.setdefault(jobs[name], {})[name] = tag
     if not holders:

@@ -16,7 +16,7 @@ from tb_multiformat.bridge.provider.seeds import described
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.run import Run
 from tb_multiformat.scan.options import StoreOptions
-from tb_multiformat.store.store import Progress, Snapshot, load_once
+from tb_multiformat.store.store import Entry, Progress, Snapshot, load_once
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class WholeRuns:
 
 
 def read_whole_runs(
-    logdir: Logdirs, options: StoreOptions, report: Progress | None = None
+    logdir: Logdirs | list[Entry], options: StoreOptions, report: Progress | None = None
 ) -> WholeRuns:
-    store = load_once(as_entries(logdir), options, report)
+    store = load_once(logdir if isinstance(logdir, list) else as_entries(logdir), options, report)
     snapshot, found = store.snapshot, WholeEvents()
     PythonEvents(store, found).reload()
     events = RenamingProvider(found, lambda: event_names(snapshot))

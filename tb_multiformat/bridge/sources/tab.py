@@ -34,11 +34,11 @@ class SourcesTab(base_plugin.TBPlugin):
     plugin_name = "multiformat"
 
     def __init__(self, store: Store, events: provider.DataProvider) -> None:
-        self._store, self._rivals = store, RivalEvents(events)
+        self.store, self.events, self._rivals = store, events, RivalEvents(events)
 
     def is_active(self) -> bool:
         """Also where there are files and nothing to show, which is when it is needed most."""
-        snapshot = self._store.snapshot
+        snapshot = self.store.snapshot
         folders = [f for logdir in snapshot.logdirs for f in logdir.inventory.folders.values()]
         if not any(f.has_event_files for f in folders) and any(f.census.files for f in folders):
             return True
@@ -55,7 +55,7 @@ class SourcesTab(base_plugin.TBPlugin):
         return applications("sources", {"/sources": self._serve_sources, "/file": self._serve_file})
 
     def _as_served(self, request: Request) -> Snapshot:
-        snapshot = self._store.snapshot
+        snapshot = self.store.snapshot
         asker = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
         return as_served(snapshot, self._rivals.of(snapshot, *asker))
 
@@ -76,9 +76,9 @@ class SourcesTab(base_plugin.TBPlugin):
             runs = [run for run in runs if has(_text_of(run, places))]
             notices = [notice for notice in notices if has(_text_of_notice(notice, places))]
         notices.sort(key=lambda notice: _GRAVITY[notice.level])
-        read, to_read = self._store.progress
+        read, to_read = self.store.progress
         body = {
-            "progress": {"read": read, "total": to_read, "loaded": self._store.has_loaded},
+            "progress": {"read": read, "total": to_read, "loaded": self.store.has_loaded},
             "runs": _page(runs, request.args.get("runs", 0, int), partial(_row, places=places)),
             "notices": _page(notices, request.args.get("notices", 0, int), describe_notice),
             "groups": _page(

@@ -27,8 +27,9 @@ def files_of(tab: str) -> dict[str, Path]:
 
 def applications(tab: str, routes: Mapping[str, Route]) -> dict[str, Any]:
     """A plugin's WSGI applications: one for each route, and one for each of the tab's files."""
-    files = {f"/{name}": partial(_serve_file, file) for name, file in files_of(tab).items()}
-    return {path: Request.application(serve) for path, serve in {**files, **routes}.items()}
+    served: dict[str, Route] = dict(routes)
+    served |= {f"/{name}": partial(_serve_file, file) for name, file in files_of(tab).items()}
+    return {path: Request.application(serve) for path, serve in served.items()}
 
 
 def respond(

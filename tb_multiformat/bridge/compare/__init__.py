@@ -1,0 +1,1 @@
+"""The Compare page, as a tab and as one file."""

@@ -1,0 +1,1 @@
+"""What the Compare page shows, as plain data, in TensorBoard and in a report."""
