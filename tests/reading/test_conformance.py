@@ -1,11 +1,15 @@
 """The built-in formats and layouts take the suite that plugin authors inherit."""
 
 import shutil
+from types import MappingProxyType
+
+from openpyxl import Workbook
+from scipy.io import savemat
 
 from tb_multiformat.reading.registry import installed
 from tb_multiformat.testing import FormatConformance, LayoutConformance
 from tests.support.corpus import expected_runs, find_run, stage
-from tests.support.logs import read, save, write
+from tests.support.logs import TESTDATA, read, save, write
 
 FORMATS = {each.name: each for each in installed().formats}
 LAYOUTS = {each.name: each for each in installed().layouts}
@@ -130,3 +134,48 @@ class TestClutter(LayoutConformance):
     def write(self, logdir):
         write(logdir, {"run/log.csv": "step,loss\n1,2\n", "env/pyvenv.cfg": ""})
         return {"run": {"loss": 2}}
+
+
+class TestWorkbook(FormatConformance):
+    format = FORMATS["workbook"]
+
+    def write(self, path, columns):
+        book = Workbook()
+        for row in (columns, *zip(*columns.values(), strict=True)):
+            book.active.append([*map(str, row)])  # As numbers, openpyxl would round them.
+        book.save(path)
+
+
+class TestMatlab(FormatConformance):
+    format = FORMATS["matlab"]
+
+    def write(self, path, columns):
+        savemat(path, {name: list(cells) for name, cells in columns.items()})
+
+
+class Offline(LayoutConformance):
+    case, expected = "", None
+
+    def write(self, logdir):
+        shutil.copytree(TESTDATA / "containers" / self.case / "logs", logdir, dirs_exist_ok=True)
+        return self.expected
+
+
+class TestClearML(Offline):
+    layout, case = LAYOUTS["clearml"], "clearml-offline"
+    expected = MappingProxyType({"offline/baseline": {"loss/train": 0.3778}})
+
+
+class TestComet(Offline):
+    layout, case = LAYOUTS["comet"], "comet-offline-zip"
+    expected = MappingProxyType({".cometml-runs/6f03de556": {"train_loss": 0.3905}})
+
+
+class TestDownloads(Offline):
+    layout, case = LAYOUTS["downloads"], "neptune-csv-download"
+    expected = MappingProxyType({"SEG-14": {"train_loss": 0.3881}})
+
+
+class TestSwanLab(Offline):
+    layout, case = LAYOUTS["swanlab"], "swanlab-offline"
+    expected = MappingProxyType({"swanlog/baseline": {"train/loss": 0.3873}})
