@@ -226,10 +226,15 @@ def _telling_keys(settings: Sequence[Mapping[str, Hparam]]) -> list[str]:
 
     varying = [key for key in {key for each in settings for key in each} if kinds([key]) > 1]
     derived = {key for key in varying if any(BLANK in str(each.get(key)) for each in settings)}
+    varying.sort(key=lambda key: (key in derived, width(key), key))
     chosen: list[str] = []
-    for key in sorted(varying, key=lambda key: (key in derived, width(key), key)):
+    for key in varying:
         if len(chosen) < _MOST_KEYS_IN_A_LABEL and kinds([*chosen, key]) > kinds(chosen):
             chosen.append(key)
+    if kinds(chosen) < kinds(varying):  # The short ones are not enough: take those that tell most.
+        chosen = []
+        while len(chosen) < _MOST_KEYS_IN_A_LABEL and kinds(chosen) < kinds(varying):
+            chosen.append(max(varying, key=lambda key: kinds([*chosen, key])))
     return sorted(chosen)
 
 
