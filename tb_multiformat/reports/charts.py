@@ -54,6 +54,8 @@ class Line:
     states: Mapping[str, State]
     """For each seed, whether or not it logged this metric."""
     seeds: Sequence[Seed]
+    ends_badly: bool = False
+    """Whether it is a curve over which a seed diverged or failed."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,8 @@ def _line(row: Row, curve: GroupCurve, color: int, query: ChartQuery, most: int 
     mean = curve.mean or Points(seeds[0].x[:0], seeds[0].y[:0])
     x, y, deviation = mean.thinned(most)
     spread = None if deviation is None else deviation * spread_factor(query.spread, len(members))
-    return Line(row.label, color, x, y, spread, states, seeds)
+    ends_badly = not {"diverged", "failed"}.isdisjoint(row.seeds.states)
+    return Line(row.label, color, x, y, spread, states, seeds, ends_badly)
 
 
 def _color(line: Line) -> int:
