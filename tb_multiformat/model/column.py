@@ -56,8 +56,11 @@ class Column:
             if cells.dtype.kind in "mM":
                 return cls.of_numbers(as_seconds(cells), ~np.isnat(cells))
             cells = cells.tolist()
-        if set(map(type, cells)) <= {float}:
-            return cls(len(cells), np.array(cells, np.float64))
+        if set(map(type, cells)) <= {float, int}:
+            try:
+                return cls(len(cells), np.array(cells, np.float64))
+            except OverflowError:
+                pass  # An integer beyond any float counts as infinite.
         numbers = [math.nan] * len(cells)
         codes = [_EMPTY] * len(cells)
         words: dict[str, int] = {}

@@ -73,7 +73,9 @@ class Table:
                 cells.append(cell)
         length = len(records)
         columns = {
-            name: Column.of(cells).spread(np.array(rows), length)
+            name: Column.of(cells)
+            if len(rows) == length
+            else Column.of(cells).spread(np.array(rows), length)
             for name, (rows, cells) in found.items()
         }
         return replace(cls.of(columns), rows=length)
@@ -118,16 +120,19 @@ def is_unnamed(name: str) -> bool:
     return name.startswith("Unnamed: ")
 
 
-def flatten_record(record: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    limits.NESTING.enforce(depth)
-    flat = {}
+def flatten_record(record: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    _flatten_into(flat, record, "", 0)
+    return flat
+
+
+def _flatten_into(flat: dict[str, Any], record: Mapping[str, Any], prefix: str, depth: int) -> None:
     for key, cell in record.items():
         if isinstance(cell, dict):
-            inner = flatten_record(cell, depth + 1)
-            flat.update({f"{key.strip()}/{name}": value for name, value in inner.items()})
+            limits.NESTING.enforce(depth + 1)
+            _flatten_into(flat, cell, f"{prefix}{key.strip()}/", depth + 1)
         else:
-            flat[key.strip()] = cell
-    return flat
+            flat[prefix + key.strip()] = cell
 
 
 def join_tables(parts: Sequence[Table]) -> Table:

@@ -13,7 +13,7 @@ from tb_multiformat.model.notice import Notice, tally
 from tb_multiformat.model.run import Run, join
 from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Tree
-from tb_multiformat.reading import sampling
+from tb_multiformat.reading import like_records, sampling
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.reading.parsed import ParsedFile, ReadRequest
 from tb_multiformat.reading.table_reader import read_table
@@ -28,6 +28,15 @@ def contents_of(
             found += [*tables_and_histograms(item, job.options, job.stamp.modified), *item.notices]
         else:
             found.append(item)
+    only = found[0] if len(found) == 1 else None
+    if not (isinstance(only, Table) and (form := like_records.form_of(only, reader, job))):
+        return _read_whole(found, reader, job)
+    if not (parsed := like_records.read_alike(form, only, job.stamp.modified)):
+        like_records.remember(form, only, parsed := _read_whole(found, reader, job))
+    return parsed
+
+
+def _read_whole(found: list[Table | Run | Notice], reader: str, job: ReadRequest) -> ParsedFile:
     tables = [item for item in found if isinstance(item, Table)]
     runs = [item for item in found if isinstance(item, Run)]
     notices = [item for item in found if isinstance(item, Notice)]
