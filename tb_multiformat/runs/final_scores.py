@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,17 +31,28 @@ def is_one_record(run: Run) -> bool:
 
 def uncharted(series: Mapping[str, Series]) -> list[str]:
     """A run's final scores beyond the main ones: the held-out scores with the shortest names."""
-
-    def order(tag: str) -> tuple[bool, bool, int, int, str]:
-        name = classify(tag)
-        return not name.is_score, not name.is_held_out, tag.count("/"), len(tag), tag
-
     if len(series) <= MOST_CHARTED:
         return []
     single = [tag for tag, each in series.items() if each.count == 1]
     if len(single) <= _WIDEST_FIRST_ROW:
         single = [tag for tag in single if series[tag].fills_only]
-    return sorted(single, key=order)[MOST_CHARTED:]
+    return _main_first(tuple(single))[MOST_CHARTED:]
+
+
+@lru_cache(maxsize=64)
+def _main_first(tags: tuple[str, ...]) -> list[str]:
+    """Cached, as is `_settings_among`, since the runs of a benchmark have the same tags."""
+
+    def order(tag: str) -> tuple[bool, bool, int, int, str]:
+        name = classify(tag)
+        return not name.is_score, not name.is_held_out, tag.count("/"), len(tag), tag
+
+    return sorted(tags, key=order)
+
+
+@lru_cache(maxsize=64)
+def _settings_among(tags: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(filter(is_setting, tags))
 
 
 def chart_notices(runs: Sequence[Run]) -> Iterator[Notice]:
@@ -52,7 +64,7 @@ def chart_notices(runs: Sequence[Run]) -> Iterator[Notice]:
 
 def without_settings(record: Run) -> Run:
     """A summary's numbers that are settings, such as `config/lr`, become hparams."""
-    values = {tag: s.values.item() for tag, s in record.series.items() if is_setting(tag)}
+    values = {t: record.series[t].values.item() for t in _settings_among(tuple(record.series))}
     hparams = {t.replace("/", "."): int(v) if v.is_integer() else v for t, v in values.items()}
     series = {tag: each for tag, each in record.series.items() if tag not in values}
     return replace(record, series=series, hparams={**hparams, **record.hparams})

@@ -55,6 +55,9 @@ class FolderRuns:
     def __init__(self, logdir: Logdir) -> None:
         self._logdir = logdir
         self._records, self._events = _Memo(records_of), _Memo(event_record)
+        self._glances = _Memo(event_record)
+        self._needs_more: set[str] = set()
+        """The jobs' folders in which a glance at the event files left printed tags unexplained."""
         self._assembled = _Memo(self._assemble)
         self._placed: dict[str, tuple[list[object], Placements]] = {}
         self.assembled: dict[str, Assembled] = {}
@@ -84,7 +87,7 @@ class FolderRuns:
 
     def _assemble_all(self) -> None:
         folders, records = self._logdir.folders, {}
-        for memo in (self._records, self._events, self._assembled):
+        for memo in (self._records, self._events, self._glances, self._assembled):
             memo.keep_only(folders)
         for within, named in folders.items():
             inputs = [named.scanned, *(source.parsed for _, source in named.scanned.sources)]
@@ -111,6 +114,29 @@ class FolderRuns:
             for within, own in records.items()
             if (found := [each for each in own if each.is_printed])
         }
+        self._place(printed, records)
+        unexplained = {
+            job_folder(within)
+            for within, (_, placed) in self._placed.items()
+            if any(r.is_sample for r in placed.better)
+            and any(each.series for each in placed.by_record.values())
+        }
+        if not unexplained <= self._needs_more:
+            self._needs_more |= unexplained
+            self._place(printed, records)
+        for within, (_, placed) in self._placed.items():
+            scanned, placements = folders[within].scanned, placed.by_record.values()
+            # An excerpt that has something to show is read whole first.
+            scanned.read_whole(each.printed.file for each in placements if each.series)
+            yield from (
+                replace(each, series={}) if each.printed.file in scanned.to_read_whole else each
+                for each in placements
+            )
+
+    def _place(
+        self, printed: Mapping[str, list[Record]], records: Mapping[str, list[Record]]
+    ) -> None:
+        folders = self._logdir.folders
         better = self._better_records(records, [*map(job_folder, printed)]) if printed else {}
         earlier, self._placed = self._placed, {}
         for within, own in printed.items():
@@ -120,14 +146,7 @@ class FolderRuns:
             if known != inputs:
                 has_config = any(claim.runs for claim in top.claims)
                 placed = place_printed(own, better[top.within], placed, has_config=has_config)
-            self._placed[within], placements = (inputs, placed), placed.by_record.values()
-            scanned = folders[within].scanned
-            # An excerpt that has something to show is read whole first.
-            scanned.read_whole(each.printed.file for each in placements if each.series)
-            yield from (
-                replace(each, series={}) if each.printed.file in scanned.to_read_whole else each
-                for each in placements
-            )
+            self._placed[within] = inputs, placed
 
     def _better_records(
         self, records: Mapping[str, list[Record]], tops: Sequence[str]
@@ -142,7 +161,10 @@ class FolderRuns:
             found = [e for e in records[within] if not e.is_printed and e.curves] if above else []
             if within in with_events:
                 scanned = folders[within].scanned
-                found.append(self._events.get(within, [scanned], scanned, most))
+                if self._needs_more.isdisjoint(above):
+                    found.append(self._glances.get(within, [scanned], scanned, _FEWEST_EVENT_BYTES))
+                else:
+                    found.append(self._events.get(within, [scanned], scanned, most))
             for top in above:
                 better[top] += found
         return better

@@ -31,7 +31,8 @@ _JSON = re.compile(
 )
 _PYTHON_DICTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*\{'[^\n]*\}\r?\n){2}")
 _PRINTED_PAIRS = re.compile(rb"(?:[^\n,\"]{0,60}[a-z] ?[:=] ?\[?[0-9][^\n]{0,999}\n){2}")
-_RULE = re.compile(rb"[-=]{20}\r?\n")
+_RULE = re.compile(rb"\n(?:(?<=[-=]{20}\n)|(?<=[-=]{20}\r\n))")
+"""It starts from the newline, which is found far more quickly."""
 _LONG_SUFFIXES = (".log", ".out", ".err", ".stdout", ".stderr")
 
 

@@ -37,8 +37,10 @@ class Curve:
     def points(self) -> int:
         """The most that it has in one launch."""
         kept = self.launches >= 0
-        places = np.unique(np.column_stack([self.launches, self.steps])[kept], axis=0)
-        return int(np.bincount(places[:, 0]).max(initial=0))
+        places = np.column_stack([self.launches, self.steps])[kept]
+        places = places[np.lexsort(places.T)]  # np.unique over rows takes ten times as long.
+        is_new = np.diff(places, axis=0, prepend=-1).any(axis=1)
+        return int(np.bincount(places[is_new, 0]).max(initial=0))
 
 
 def is_time(name: str) -> bool:
