@@ -162,6 +162,11 @@ CASES = [
         | {f"a/plots/{a}{b}.png": "x" for a in ascii_lowercase for b in ascii_lowercase},
         [lambda s: not s.runs["a"].media],
     ),
+    (
+        "breakdown",
+        {"a/results.json": json.dumps({f"f1_class_{n}": n / 301 for n in range(300)})},
+        [lambda snapshot: len(points(snapshot)["a"]) == 300],
+    ),
     ("could-group", seeds({"seed": 1, "lr": 1}, {"seed": 2, "lr": 1}), [groups_over("seed")]),
     (
         "no-such-seed",

@@ -10,6 +10,7 @@ from typing import Any
 from tb_multiformat.infer.cells import LONGEST_VECTOR
 from tb_multiformat.infer.names import classify
 from tb_multiformat.infer.trees import curves, records, studies, unnamed
+from tb_multiformat.infer.trees.breakdowns import without_breakdowns
 from tb_multiformat.model.cells import read_cell
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
@@ -48,6 +49,9 @@ def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list
         return unnamed.tables_of(root, options, rows)
     if (frame := records.pandas_frame(root)) is not None:
         return [frame]
+    left_out: list[Notice] = []
+    if options.conventional and not options.log:
+        root = without_breakdowns(root, left_out)
     tables = []
     members = _members_of_runs(_without_media(flatten_record(root), options), tree.attributes)
     hparams = _attribute_hparams(tree.attributes, members)
@@ -56,6 +60,8 @@ def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list
         if hparams[run]:
             found.append(Table({}, 0, hparams=hparams[run]))
         tables += [replace(table, run=run) for table in found] if run else found
+    if left_out and tables:
+        tables[0] = replace(tables[0], notices=[*tables[0].notices, *left_out])
     return tables
 
 
