@@ -125,7 +125,8 @@ class Folder:
         """The first `most` bytes, or a whole small file."""
         located = self._locate(path)
         try:
-            if (stamp := self._dependencies.stamp(located)) is None:
+            stamp = self._dependencies.stamp(located)
+            if stamp is None or (self.is_local and not stamp.size):
                 return b""
             if most is None:
                 limits.SETTINGS_BYTES.enforce(stamp.size)

@@ -62,6 +62,8 @@ class Table:
     @classmethod
     def of_records(cls, records: Sequence[Mapping[str, Any]]) -> Table:
         """A row for each record. Nested keys join with `/`."""
+        if len(records) == 1:
+            return replace(cls.of(_cells_as_columns(flatten_record(records[0]))), rows=1)
         found: dict[str, tuple[list[int], list[Any]]] = {}
         for row, record in enumerate(records):
             for name, cell in flatten_record(record).items():
@@ -73,9 +75,7 @@ class Table:
                 cells.append(cell)
         length = len(records)
         columns = {
-            name: Column.of(cells)
-            if len(rows) == length
-            else Column.of(cells).spread(np.array(rows), length)
+            name: Column.of(cells).spread(np.array(rows), length)
             for name, (rows, cells) in found.items()
         }
         return replace(cls.of(columns), rows=length)
@@ -114,6 +114,14 @@ class Table:
 
     def line_of(self, row: int) -> int | None:
         return None if self.lines is None else int(self.lines[row]) or None
+
+
+def _cells_as_columns(record: Mapping[str, Any]) -> dict[str, Column]:
+    """Its numbers share one array, since making one for each takes longer than parsing them."""
+    limits.COLUMNS.enforce(len(record))
+    numbers = {name: cell for name, cell in record.items() if type(cell) in (float, int)}
+    cells = dict(zip(numbers, Column.of([*numbers.values()]).values[:, None], strict=True))
+    return {n: Column(1, cells[n]) if n in cells else Column.of([c]) for n, c in record.items()}
 
 
 def is_unnamed(name: str) -> bool:

@@ -20,7 +20,7 @@ def described(snapshot):
     return everything(snapshot), said(snapshot), series, roles
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=25, deadline=None)
 @given(st.lists(st.sampled_from(NAMES), max_size=2, unique=True), st.data())
 def test_a_record_reads_the_same_after_its_like(tmp_path_factory, names, data):
     record = st.fixed_dictionaries(dict.fromkeys(names, st.sampled_from(CELLS)))

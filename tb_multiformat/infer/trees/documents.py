@@ -21,6 +21,7 @@ from tb_multiformat.model.table import Table, flatten_record
 from tb_multiformat.model.tree import Array, Frame, Tree
 
 _CONFIGS = ("config/", "hparams/", "hyperparameters/", "args/")
+_STORED = (Array, Frame)
 _TOOK_SEEDS = Notice(
     "took the items of a list for seeds, and made a run of each",
     set_in_settings("labels = []"),
@@ -127,6 +128,9 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
     values: dict[str, Any] = {}
     config: dict[str, Any] = {}
     for name, leaf in leaves.items():
+        if type(leaf) in (float, int):  # Nearly all of a file of results.
+            (config if name.lower().startswith(_CONFIGS) else values)[name] = leaf
+            continue
         if isinstance(leaf, Array) and not leaf.shape and not leaf.fields:
             leaf = leaf.read()[()]
         if isinstance(leaf, str) and classify(name).is_score:
@@ -137,8 +141,8 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
             values[name] = leaf
         elif leaf and not (isinstance(leaf, Array) and 0 in leaf.shape):  # Else not logged yet.
             sequences[name] = leaf
-    is_stored = any(isinstance(leaf, Array | Frame) for leaf in leaves.values())
-    if not is_stored and _is_one_record(sequences, values):
+    is_stored = any(isinstance(leaf, _STORED) for leaf in leaves.values())
+    if not is_stored and (not sequences or _is_one_record(sequences, values)):
         chosen = config | {n: v for n, v in values.items() if _names_a_choice(n, v)}
         record = Table.of_records([{n: v for n, v in leaves.items() if n not in chosen}])
         hparams = flatten_hparams({n.replace("/", "."): v for n, v in chosen.items()})
