@@ -88,7 +88,7 @@ class Growth:
 
     def _add_picture(self, path: str) -> bool:
         real_folder, name = posixpath.split(path)
-        folders = [found for each in self._logdirs if (found := each.folder_at(real_folder))]
+        folders = [own for each in self._logdirs if (own := each.folder_at(real_folder))]
         if len(folders) != 1 or os.path.islink(path) or not os.path.isfile(path):
             return False
         found = []
