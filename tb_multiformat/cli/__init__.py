@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import logging
+import os
 import sys
 import warnings
 
@@ -30,8 +32,17 @@ def _command() -> None:
     """CSV, JSON, HDF5 and Parquet logs, and trackers' run folders, for TensorBoard."""
 
 
+def _accept_any_character() -> None:
+    """On Windows a pipe or a file has the locale's code page, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="backslashreplace")
+
+
 def main() -> int:
     """Any mistake gets one line."""
+    _accept_any_character()
     logging.getLogger("tb_multiformat").addHandler(logging.StreamHandler())
     logging.getLogger("tb_multiformat").propagate = False
     warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # TensorBoard's, up to 2.20.

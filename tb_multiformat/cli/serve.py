@@ -96,7 +96,8 @@ def serve(
             f"Serving. Run: tensorboard --grpc_data_provider {host}:{port}"
             + (" --grpc_creds_type ssl" if tls else "")
         )
-        stopping.wait()
+        while not stopping.wait(0.25):  # On Windows, no signal ends a wait.
+            pass
         server.stop(_GRACE_SECONDS).wait()
 
 

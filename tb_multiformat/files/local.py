@@ -6,6 +6,7 @@ import errno
 import io
 import os
 import stat
+import sys
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -32,12 +33,17 @@ class LocalDisk:
             facts = os.stat(path)
         except (OSError, ValueError):
             return None
-        return Stamp(facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
+        # On Windows, `st_ctime` is when the file was made.
+        changed = facts.st_mtime_ns if sys.platform == "win32" else facts.st_ctime_ns
+        return Stamp(facts.st_size, facts.st_mtime_ns, changed, facts.st_ino)
 
     def open(self, path: str) -> BinaryIO:
+        if sys.platform == "win32":
+            from tb_multiformat.files.windows import open_unheld
+
+            return open_unheld(path)
         # Without O_NONBLOCK, opening a pipe waits for its writer.
-        flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-        descriptor = os.open(path, flags)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.close(descriptor)
             raise OSError(errno.EINVAL, "not a regular file")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import hashlib
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,10 @@ from tb_multiformat.model.series import Series
 from tb_multiformat.scan.logdir import full_name
 
 _UNSAFE = re.compile(r"[\x00-\x1f\\]|^\.{0,2}$")
+_UNSAFE_ON_WINDOWS = re.compile(
+    r'[<>:"|?*]|[ .]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$) *(?:\.|$))',
+    re.IGNORECASE,
+)
 _LONGEST_NAME_BYTES = 200
 
 
@@ -49,10 +54,11 @@ def exports_to(whole: WholeRuns, out: Path) -> list[Export]:
     table = build_table(
         snapshot.runs, native, tags, secrets=snapshot.secrets_for
     ).for_stock_provider(native)
+    folders = _Folders()
     return [
         Export(
             out,
-            _safe_path(as_path(name)),
+            folders.of(as_path(name)),
             run.series,
             table.get(name, {}),
             run.first_time() or 0.0,
@@ -68,7 +74,7 @@ def exports_in_place(whole: WholeRuns) -> list[Export]:
     named = snapshot.logdirs[0].run_names.items()
     own_names = {folder: as_path(full_name(None, name)) for folder, name in named}
     table = build_table(snapshot.runs, {}, {}).hparam_tags
-    exports = []
+    exports, folders = [], _Folders()
     last_steps: dict[str, int] = {}
     for run in whole.runs.values():
         steps = (series.steps.item(-1) for series in run.series.values())
@@ -84,7 +90,7 @@ def exports_in_place(whole: WholeRuns) -> list[Export]:
         if series or any(each.kind != "text" for each in media.values()):
             below = f"{as_path(name)}/".removeprefix(f"{own_names[run.folder]}/").strip("/")
             hparams = {t: c for t, c in table.get(name, {}).items() if t != sessions.EXPERIMENT_TAG}
-            within = EXPORT_FOLDER / _safe_path(below)
+            within = EXPORT_FOLDER / folders.of(below, run.folder)
             exports.append(
                 Export(Path(run.folder), within, series, hparams, run.first_time() or 0.0, media)
             )
@@ -99,14 +105,30 @@ def _emptied(folders: Mapping[str, str]) -> Iterator[Export]:
             yield Export(top, folder.relative_to(top), {}, {}, 0.0, {})
 
 
-def _safe_path(name: str) -> Path:
+class _Folders:
     """Run names hold users' text, which must neither lead out of the folder nor be refused."""
-    return Path(*map(_safe_name, name.split("/") if name else ()))
+
+    def __init__(self) -> None:
+        self._spellings: dict[tuple[str, str], Path] = {}
+
+    def of(self, name: str, top: str = "") -> Path:
+        path = Path()
+        for part in name.split("/") if name else ():
+            inner = path / _safe_name(part)
+            # Where case is ignored, `Adam` would overwrite `adam`.
+            first = self._spellings.setdefault((top, str(inner).casefold()), inner)
+            is_taken = sys.platform in ("win32", "darwin") and str(first) != str(inner)
+            path = path / f"{inner.name}-{_digest(part)}" if is_taken else inner
+        return path
 
 
 def _safe_name(name: str) -> str:
     safe = _UNSAFE.sub("_", name).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
     safe = safe.replace("tfevents", "tf-events")  # TensorBoard would open the folder as a file.
-    if safe == name:
-        return name
-    return f"{safe}-{hashlib.blake2b(name.encode(), digest_size=4).hexdigest()}"
+    if sys.platform == "win32":
+        safe = _UNSAFE_ON_WINDOWS.sub("_", safe)
+    return name if safe == name else f"{safe}-{_digest(name)}"
+
+
+def _digest(name: str) -> str:
+    return hashlib.blake2b(name.encode(), digest_size=4).hexdigest()

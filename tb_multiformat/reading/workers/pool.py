@@ -43,6 +43,16 @@ class NoWorkerError(OSError):
         super().__init__(errno.ECHILD, f"no worker process starts with {sys.executable!r}")
 
 
+class _InterruptibleFuture(Future[T]):
+    """Waits in short spells, because on Windows Ctrl-C does not end a wait."""
+
+    def result(self, timeout: float | None = None) -> T:
+        while timeout is None and not self.done():
+            with contextlib.suppress(FutureTimeoutError):
+                self.exception(_CHECK_SECONDS)
+        return super().result(timeout)
+
+
 class WorkerPool(Executor):
     """Runs each call in a worker of its own. Cancelling a future ends its worker."""
 
@@ -54,7 +64,7 @@ class WorkerPool(Executor):
         return self.submit_within(DEFAULT_TIMEOUT_SECONDS, partial(fn, *args, **kwargs))
 
     def submit_within(self, seconds: float, function: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
+        future: Future[T] = _InterruptibleFuture()
         with self._lock:
             # The last to have worked is taken first, so that spare workers stay idle and go.
             worker = self._idle.pop() if self._idle else _Worker(self)

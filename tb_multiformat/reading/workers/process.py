@@ -54,17 +54,28 @@ class WorkerProcess:
     def start(self) -> None:
         pickler = _CallPickler(call := io.BytesIO())
         pickler.dump(self._call)
+        program, flags = sys.executable, 0
+        variables = {"OPENBLAS_NUM_THREADS": "1"}  # Idle threads slow numpy's import.
+        if sys.platform == "win32":
+            flags = subprocess.DETACHED_PROCESS  # No window opens, and Ctrl-C is the caller's.
+            if sys.prefix != sys.base_prefix:  # Ending a launcher need not end its child.
+                program, variables["__PYVENV_LAUNCHER__"] = vars(sys)["_base_executable"], program
         self._process = subprocess.Popen(  # noqa: S603 - this module, in this interpreter
-            [sys.executable, "-c", _BOOTSTRAP, *import_path()],
+            [program, "-c", _BOOTSTRAP, *import_path()],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
             pass_fds=pickler.descriptors,
             cwd=os.path.abspath(os.sep),  # So that no core dump lands in a logdir.
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # Idle threads slow numpy's import.
+            env={**os.environ, **variables},
+            creationflags=flags,
         )
         self.pid = self._process.pid
+        if sys.platform == "win32":
+            from tb_multiformat.reading.workers.windows import end_with_this_process
+
+            end_with_this_process(self.pid)
         if self._process.stdin:
             with contextlib.suppress(BrokenPipeError):  # The pool will find that it has died.
                 self._process.stdin.write(call.getvalue())
@@ -123,7 +134,8 @@ class SingleWorkerContext:
 def main() -> None:
     target, args, kwargs = pickle.load(sys.stdin.buffer)  # noqa: S301 - from our parent
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    threading.Thread(target=_exit_when_input_ends, daemon=True).start()
+    if sys.platform != "win32":  # There, a pending read of standard input deadlocks NumPy's import.
+        threading.Thread(target=_exit_when_input_ends, daemon=True).start()
     if sys.platform == "linux":
         # The kernel ends it even while it is stuck in native code, where that thread cannot run.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
