@@ -47,7 +47,8 @@ def test_event_files_alone_are_answered_exactly_as_stock(logs, load_fast):
                 n for n, each in board.get("/data/plugins_listing").items() if each["enabled"]
             }
             tables = [board.experiment(), board.session_groups()]
-            answers.append([active, tables, *map(board.get, ROUTES)])
+            assert ("multiformat_compare" in active) != stock
+            answers.append([active - {"multiformat_compare"}, tables, *map(board.get, ROUTES)])
     assert answers[0] == answers[1]
 
 

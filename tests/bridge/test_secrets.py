@@ -16,6 +16,7 @@ from tensorboard.plugins.text.summary_v2 import text_pb
 
 import tb_multiformat
 from tb_multiformat import cli
+from tb_multiformat.bridge.compare.tab import CompareTab
 from tb_multiformat.bridge.sources.tab import SourcesTab
 from tb_multiformat.plugin_event_multiplexer import EventMultiplexer
 from tests.bridge.test_grpc import server
@@ -95,7 +96,9 @@ def every_route():
         prefix = "" if plugin.plugin_name == "core" else f"/data/plugin/{plugin.plugin_name}"
         routes = (prefix + route for route in plugin.get_plugin_apps())
         yield from (route for route in routes if route.startswith("/data/"))
-    yield from (f"/data/plugin/multiformat{r}" for r in SourcesTab(None, None).get_plugin_apps())
+    for tab in (SourcesTab(None, None), CompareTab(None, None)):
+        routes = (route for route in tab.get_plugin_apps() if route != "/plotly.js")
+        yield from (f"/data/plugin/{tab.plugin_name}{route}" for route in routes)
     yield "/data/plugins_listing"
 
 
@@ -103,9 +106,9 @@ def crawl(board):
     """Each route's answers to no query, to each run and tag, and to each link of Sources."""
     answers = {}
 
-    def ask(route, query=""):
+    def ask(route, query="", body=None):
         try:
-            answer = board.fetch(f"{route}?{query}")
+            answer = board.fetch(f"{route}?{query}", body)
         except urllib.error.HTTPError as error:
             answer = error.read()
         answers[route] = answers.get(route, "") + answer.decode("utf-8", "replace")
@@ -129,6 +132,14 @@ def crawl(board):
         found = json.loads(ask("/data/plugin/multiformat/file", f"path={pending.pop()}"))
         assert found["state"] != "missing"
         pending += [entry["place"]["within"] for entry in found.get("entries", ())]
+    compare = "/data/plugin/multiformat_compare"
+    if '"metrics"' in answers[f"{compare}/outline"]:
+        outline = json.loads(ask(f"{compare}/outline"))
+        tags = [metric["name"] for metric in outline["metrics"]]
+        for key in ["", "wrong", *dict(outline["hparams"])]:
+            view = {"tags": tags, "color": key, "facet": key, "seeds": True}
+            for route in ("chart", "table", "csv", "commands"):
+                ask(f"{compare}/{route}", body=json.dumps(view).encode())
     answers["HParams"] = json.dumps([board.experiment(), board.session_groups()])
     return answers | {"terminal": board.output()}
 
@@ -148,6 +159,8 @@ def test_no_route_serves_a_secret(study):
     for words in ("OSError: me/***", "line 88", "signed in with ***"):
         assert words in answers["/data/plugin/text/text"]
     assert "folder/api_key=***,lr=2/log.csv" in answers["/data/plugin/multiformat/file"]
+    for route in ("chart", "table", "csv"):
+        assert "events/password=***" in answers[f"/data/plugin/multiformat_compare/{route}"]
 
 
 def test_nor_does_the_grpc_server(study):

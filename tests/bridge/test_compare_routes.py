@@ -1,0 +1,47 @@
+"""What the Compare tab's server answers, and what a report stores."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tb_multiformat.model.run import Run
+from tb_multiformat.reports.page.stored import without_absolute_paths
+from tests.support.events import write_events
+from tests.support.logs import command, csv_text, write
+from tools.board import Board
+
+ROUTE = "/data/plugin/multiformat_compare"
+
+
+def test_long_logs_and_event_files_give_the_numbers_of_the_command(logs):
+    """The dashboards hold a sample of 1,000 points of each, which lacks most steps."""
+    random = np.random.default_rng(0)
+    for seed in (1, 2):
+        columns = {"step": range(6000), "loss": random.random(6000)}
+        write(logs / f"a{seed}", {"log.csv": csv_text(columns), "hparams.yaml": f"seed: {seed}"})
+        write_events(logs / f"b{seed}", columns, {"seed": seed, "lr": 1})
+    view = json.dumps({"tags": ["loss"], "at": "step", "step": 3331}).encode()
+    printed = command("compare", logs, "--group-over=seed", "--at-step=3331", "--csv").stdout
+    assert len(printed.splitlines()) == 3
+    with Board(f"--logdir={logs}") as board:
+        board.expect(
+            lambda: board.get(f"{ROUTE}/outline") and board.get(f"{ROUTE}/csv", view), printed
+        )
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        (["/home/me/data/a", "/home/me/data/b/"], ["…/a", "…/b/"]),
+        (["/home/me/a/train", "/home/me/b/train"], ["…/a/train", "…/b/train"]),
+        (["C:\\Users\\me\\a.pt"], ["…/a.pt"]),
+        (["train.py --data=/home/me/a", "['/home/me/b']"], ["train.py --data=…/a", "['…/b']"]),
+        (["file:///home/me/a"], ["file://…/a"]),
+        (["org/model", "https://example.com/a", "1/2", 3], None),
+    ],
+)
+def test_a_report_shortens_absolute_paths_and_keeps_them_distinct(values, shown):
+    runs = {str(n): Run(str(n), hparams={"key": value}) for n, value in enumerate(values)}
+    found = [run.hparams["key"] for run in without_absolute_paths(runs).values()]
+    assert found == (shown or values)
