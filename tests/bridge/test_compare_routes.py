@@ -45,3 +45,16 @@ def test_a_report_shortens_absolute_paths_and_keeps_them_distinct(values, shown)
     runs = {str(n): Run(str(n), hparams={"key": value}) for n, value in enumerate(values)}
     found = [run.hparams["key"] for run in without_absolute_paths(runs).values()]
     assert found == (shown or values)
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "words"),
+    [
+        ({"notes.md": "x"}, [], "no run has a metric"),
+        ({"log.csv": "step,loss\n1,2\n"}, ["--tag=los"], "the nearest is 'loss'"),
+    ],
+)
+def test_a_report_of_nothing_gets_one_line_and_no_file(logs, tmp_path, files, options, words):
+    done = command("report", write(logs, files), *options, cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n"), words in done.stderr) == (2, 1, True)
+    assert not (tmp_path / "study.html").exists()
