@@ -35,11 +35,6 @@ from tb_multiformat.store.store import Entry, Store
 
 _THREAD_SWITCH_SECONDS = 0.001
 """At the default, each system call of a small read waits 5 ms behind a large parse."""
-_REUSED_BYTES = 16 << 20
-"""Once so much has been freed in one piece, glibc's `malloc` keeps smaller pieces for reuse.
-
-Otherwise each block of a large log gets fresh pages from the kernel, in a tenth of its time.
-"""
 
 
 def entries_of(logdir: str | None, spec: str | None) -> list[Entry]:
@@ -79,7 +74,6 @@ class Launch:
         if is_command:
             gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
             sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-            bytes(_REUSED_BYTES)
         self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), options)
         self._follower = Follower(self._store, self._interval)
         self._follower.start()
