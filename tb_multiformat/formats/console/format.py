@@ -56,9 +56,8 @@ class Console(LineFormat[ConsoleDialect]):
         if not (lines or (is_named_so and len(head) == HEAD_BYTES)):
             return False
         first = head.partition(b"\n")[0][:_LONGEST_LINE].decode("utf-8", "replace")
-        if _is_amid_text(head) or _names_its_numbers(
-            lines, has_header="," in first and not _named_fields(first)
-        ):
+        has_header = "," in first and not _named_fields(first)
+        if _names_its_numbers(lines, has_header=has_header) or _is_amid_text(head):
             return True  # A search of every line for a header takes far longer.
         return not Delimited().recognizes(head, suffix, replace(options, log=None))
 
