@@ -42,7 +42,7 @@ class Wine:
             self._run(self._base / "python.exe", *venv)
         uv = ["uv", "pip", "install", "-q", "--target", self._venv / "Lib/site-packages"]
         platform = ["--python-platform=windows", f"--python-version={_PYTHON}"]
-        subprocess.run([*uv, *platform, wheel, "pip", "pytest"], check=True)
+        subprocess.run([*uv, *platform, wheel, "pip", "pytest", "scipy"], check=True)
         # Only pip, on Windows, makes the command's `.exe`.
         pip = ["-m", "pip", "install", "-q", "--no-index", "--no-deps", "--force-reinstall"]
         self.python(*pip, "--no-compile", _windows_path(wheel))
