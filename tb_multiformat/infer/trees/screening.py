@@ -47,8 +47,10 @@ def screened_tables(tree: Tree, options: ReadOptions) -> list[Table]:
                 "it is a data set of recorded episodes": _holds_episodes(stored),
             }
         )
-    if not is_vouched_for and any(_length(leaf) > HEAD_ROWS for leaf in stored.values()):
-        screen_any(tables_of(tree, options, HEAD_ROWS), options)
+    if any(_length(leaf) > HEAD_ROWS for leaf in stored.values()):
+        head = tables_of(tree, options, HEAD_ROWS)
+        if not is_vouched_for or any(table.rows for table in head):  # Later rows may be written.
+            screen_any(head, options)
     tables = tables_of(tree, options)
     if isinstance(tree.root, dict) and not (stored or options.trusted):
         has_settings = any(table.hparams for table in tables) or all(t.rows == 1 for t in tables)
