@@ -14,8 +14,6 @@ class ReadOptions:
 
     step: str | None = None
     """The step column; `""` is the row number."""
-    step_scale: float | None = None
-    """Steps are multiplied by it and rounded, so a `step` column may then hold fractions."""
     time: str | None = None
     """The wall time column; `""` is the file's modification time."""
     labels: tuple[str, ...] | None = None
@@ -29,8 +27,6 @@ class ReadOptions:
     """When a step falls: replace later points, sort by step, or keep the order of the file."""
     conventional: bool = False
     """The file is named as logs are, so its content need not prove that it is one."""
-    is_among_results: bool = False
-    """Its folder, or the one above, is named as a folder of curves or results is."""
     tag: str | None = None
     """The tag of a file that holds a single series."""
     first_row: int | None = None
@@ -51,6 +47,10 @@ class ReadOptions:
     """Regular expressions for the lines of a console log. Their named groups are columns."""
     precedent: tuple[tuple[str, str], ...] = ()
     """What was chosen for the file's siblings, if that is not what it would choose alone."""
+    step_scale: float | None = None
+    """Steps are multiplied by it and rounded, so a `step` column may then hold fractions."""
+    is_among_results: bool = False
+    """Its folder, or the one above, is named as a folder of curves or results is."""
 
     @property
     def trusted(self) -> bool:
