@@ -18,6 +18,7 @@ from tb_multiformat.cli.diff import diff
 from tb_multiformat.cli.export import export
 from tb_multiformat.cli.guild import guild
 from tb_multiformat.cli.inspect import inspect
+from tb_multiformat.cli.plot import plot
 from tb_multiformat.cli.report import report
 from tb_multiformat.cli.serve import serve
 
@@ -25,7 +26,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[inspect, compare, diff, report, export, guild, serve, cache],
+    commands=[inspect, compare, plot, diff, report, export, guild, serve, cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

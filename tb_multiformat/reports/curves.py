@@ -132,7 +132,7 @@ def smoothed(series: Series, weight: float) -> Series:
 @lru_cache(4)
 def _weights(weight: float, count: int) -> tuple[Floats, Floats]:
     """The weight's powers within a block, and at each point the sum of all weights so far."""
-    powers = weight ** np.arange(count + 1)
+    powers: Floats = np.power(weight, np.arange(count + 1))
     return powers[powers > _LEAST_SCALE], powers[:-1].cumsum()
 
 

@@ -13,6 +13,7 @@ from tb_multiformat.reports.conditions import Condition
 from tb_multiformat.reports.queries import Selection, TableQuery, command_line
 from tb_multiformat.reports.spreads import spread_factor
 from tests.support.events import write_events
+from tests.support.logs import ROOT
 from tests.support.study import TASKS, study_of, write_study
 
 GRID = ("--rows", "method", "--columns", "task", "--tag", "return")
@@ -165,9 +166,16 @@ def test_a_filter_survives_being_written(values):
         ("compare --where task<1", "'task' is no number"),
         ("compare --where lr<small", "needs one number"),
         ("compare --where lr=>1", "is no filter"),
+        ("plot --where lr>9", "no run passes lr>9"),
         ("compare --columns task", "needs --rows"),
         ("compare --at-step 1 --value best", "choose one of"),
         ("compare --tag tokens --value best", "'tokens:max'"),
+        ("plot --color metod", "the nearest is 'method'"),
+        ("plot --x tokns", "the nearest is 'tokens'"),
+        ("plot --x time", "nothing to draw"),
+        ("plot --smooth 5", "from 0 to below 1"),
+        ("plot -o a.jpg", ".pdf, .svg or .png"),
+        ("plot --xlabel $\\nothing$", "cannot draw it"),
     ],
 )
 def test_a_mistake_gets_one_line(benchmark, run, tmp_path, monkeypatch, arguments, said):
@@ -188,3 +196,23 @@ def test_two_runs_for_one_cell_are_not_mixed(logs):
     write_events(logs / "own", {"step": [1], "loss": [1]}, {"method": "b"})
     write_events(logs / "own/x", {"step": [1], "loss": [9]})
     assert summarize(logs, rows="method", where="method=b")["loss.mean"].tolist() == [1]
+
+
+def test_groups_are_named_by_what_tells_them_apart(logs):
+    """Each model has a short setting that no other has."""
+    models = ["boost", "forest", "linear", "mlp", "resnet", "tabnet"]
+    for model, own in zip(models, "abcdef", strict=True):
+        for seed in (1, 2):
+            hparams = {"algorithm": model, own: 1, "seed": seed}
+            write_events(logs / f"{own}{seed}", {"step": [1], "loss": [1]}, hparams)
+    labels = summarize(logs, group_over="seed")["group"]
+    assert labels.tolist() == [f"algorithm={model}" for model in models]
+
+
+def test_the_readmes_table_is_the_demos(run, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    typed = next(line for line in readme.splitlines() if "compare examples/demo" in line)
+    code, table, _ = run(*typed.split()[1:])
+    assert (code, table.count("±")) == (0, 4)
+    assert table in readme
