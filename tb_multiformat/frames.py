@@ -90,10 +90,13 @@ def summarize(
     Raises `ValueError` if no run has a tag, hparam or value that is named, or a direction is
     needed and unknown.
     """
+    run_names, tag_names = _listed(runs), _listed(tags)
+    if (runs is not None and not run_names) or (tags is not None and not tag_names):
+        raise ValueError("an empty list of runs or tags matches nothing; None means all")
     conditions = tuple(map(Condition.parse, _listed(where)))
     query = TableQuery(
-        Selection(_listed(runs), conditions, _listed(group_over), _listed(group_by)),
-        _listed(tags),
+        Selection(run_names, conditions, _listed(group_over), _listed(group_by)),
+        tag_names,
         value=value,
         at_step=at_step,
         at_best=at_best,

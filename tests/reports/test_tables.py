@@ -216,3 +216,8 @@ def test_the_readmes_table_is_the_demos(run, monkeypatch):
     code, table, _ = run(*typed.split()[1:])
     assert (code, table.count("±")) == (0, 4)
     assert table in readme
+
+
+def test_an_empty_list_of_runs_does_not_mean_all(benchmark):
+    with pytest.raises(ValueError, match="matches nothing"):
+        summarize(benchmark[0], runs=[])
