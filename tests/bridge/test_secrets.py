@@ -205,14 +205,16 @@ def test_no_command_prints_or_exports_a_secret(study, tmp_path):
         ["export", study, "--to", tmp_path / "out"],
         ["cache", "--fill", study],
         ["report", study, "-o", tmp_path / "study.html"],
+        ["plot", study, "--tag", "*", "--color", "run", "-o", tmp_path / "figure.svg"],
     ]
     # `serve` is above, and `guild` prints what Guild does.
     assert {call[0] for call in calls} | {"serve", "guild"} == set(cli._command.commands)
     done = {str(call[:2]): command(*call) for call in calls}
-    assert [each.returncode for each in done.values()] == [0, 0, 2, 0, 0, 0, 0, 0]
+    assert [each.returncode for each in done.values()] == [0, 0, 2, 0, 0, 0, 0, 0, 0]
     answers = {name: each.stdout + each.stderr for name, each in done.items()}
     answers["report"] = (tmp_path / "study.html").read_text("utf-8")
-    assert "events/password=***" in answers["report"]
+    answers["figure"] = (tmp_path / "figure.svg").read_text("utf-8")
+    assert all("events/password=***" in answers[each] for each in ("report", "figure"))
     for file in (tmp_path / "out").rglob("*tfevents*"):
         answers[str(file)] = f"{file} {file.read_text('latin-1')}"
     assert leaks(answers) == []
