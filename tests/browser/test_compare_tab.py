@@ -65,6 +65,8 @@ def test_it_opens_on_means_and_bands_and_every_control_changes_the_charts(page, 
     assert compare.settle().titles() == ["val_acc · lr=0.01", "val_acc · lr=0.1"]
     assert len({trace["line"]["color"] for trace in compare.traces("mean")}) == 4
     assert compare.column("lr") == ["0.01", "0.1"]
+    compare.press("Draw lr=0.01")
+    assert [len(compare.curves(panel=panel)) for panel in (1, 2)] == [0, 4]
     compare.press(compare.button("Remove the filter lr = 0.01, 0.1"), "Enter")
     expect(compare.rows).to_have_count(3)
 

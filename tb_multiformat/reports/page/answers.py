@@ -18,11 +18,11 @@ from tb_multiformat.reports.comparison import records_of
 from tb_multiformat.reports.curves import TIME
 from tb_multiformat.reports.page.view import View
 from tb_multiformat.reports.printing import cell_text
-from tb_multiformat.reports.rows import split_of
+from tb_multiformat.reports.rows import Row, split_of
 from tb_multiformat.reports.spreadsheets import as_csv
 from tb_multiformat.reports.study import Study
 
-_POINTS_ON_SHOW = 50_000
+_POINTS_ON_SHOW = 30_000
 _FEWEST_POINTS, _MOST_POINTS = 16, 500
 
 
@@ -69,17 +69,33 @@ def chart(study: Study, view: View, points: int = _POINTS_ON_SHOW) -> dict[str, 
     share = points // max(curves * len(view.tags), 1)
     found = study.chart(query, min(max(share, _FEWEST_POINTS), _MOST_POINTS))
 
+    labels = {row.label for row in rows}
+    holders: dict[str, list[Row]] = {}
+    for row in rows:
+        for member in row.seeds.group.members:
+            holders.setdefault(member, []).append(row)
+
+    def row_of(line: Line) -> str | None:
+        """A colour or a facet by seed splits a row into lines with other labels."""
+        if line.label in labels:
+            return line.label
+        fitting = [
+            r for r in holders.get(next(iter(line.states)), ()) if line.label.endswith(r.path)
+        ]
+        return max(fitting, key=lambda row: len(row.path)).label if fitting else None
+
     def described(panel: Panel) -> dict[str, Any]:
         lines = [
-            each if view.seeds or each.label in opened or not len(each.x) else _mean_only(each)
+            each if view.seeds or row in opened or not len(each.x) else _mean_only(each)
             for each in panel.lines
+            if (row := row_of(each)) is not None or not left_out
         ]
-        numbers = np.concatenate([a for line in lines for a in _arrays(line)], dtype="<f8")
+        numbers = np.concatenate([[], *(a for line in lines for a in _arrays(line))], dtype="<f8")
         return {
             "metric": panel.metric,
             "facet": panel.facet,
             "axis": panel.axis,
-            "lines": [*map(_line, lines)],
+            "lines": [[row_of(line), *_line(line)] for line in lines],
             "numbers": base64.b64encode(numbers.tobytes()).decode(),
         }
 

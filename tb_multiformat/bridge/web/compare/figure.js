@@ -61,7 +61,7 @@ function plotOf(panels, strokes, view, {width, theme, marksStep}) {
       const line = {color: theme.ink, width: 1, dash: 'dot'};
       layout.shapes.push({type: 'line', xref: `x${id}`, yref: `y${id} domain`, x0: view.step, x1: view.step, y0: 0, y1: 1, line});
     }
-    const lines = panel.lines.filter(({label}) => !hidden.has(label));
+    const lines = panel.lines.filter(({row}) => !hidden.has(row));
     const traces = tracesOf({...panel, lines}, strokes.byLabel, view.log_y);
     return (traces.length ? traces : [{x: [], y: []}]).map((trace) => ({...trace, xaxis: `x${id}`, yaxis: `y${id}`}));
   });

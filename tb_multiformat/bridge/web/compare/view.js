@@ -34,7 +34,7 @@ export const EACH_LINE = '*';
  *   hparams: [string, string[]][], palette: string[], version?: string, is_loading?: boolean,
  *   notes?: string[]}} Outline
  * @typedef {{run: string, state: string, x: Float64Array, y: Float64Array}} Seed
- * @typedef {{label: string, color: number, x: Float64Array, y: Float64Array,
+ * @typedef {{row: string, label: string, color: number, x: Float64Array, y: Float64Array,
  *   spread: Float64Array | null, seeds: Seed[]}} Line
  * @typedef {{metric: string, facet: string, axis: string, lines: Line[]}} Panel
  * @typedef {{panels: Panel[], legend: string[], legend_title: string, notes: string[]}} Chart
@@ -81,7 +81,8 @@ export function unpacked(chart) {
       end += size;
       return all.subarray(end - size, end);
     };
-    const line = ([label, color, size, hasSpread, seeds]) => ({
+    const line = ([row, label, color, size, hasSpread, seeds]) => ({
+      row,
       label,
       color,
       x: take(size),
