@@ -118,6 +118,8 @@ def test_the_table_its_downloads_and_its_commands(page, study, tmp_path):
     assert texts >= {"val_acc", "val_loss", "loss", "epoch", "lr", "0.01"}
     plot = copied("plot")
     assert plot[plot.index("--hide") + 1] == "lr=0.001"
+    assert command(*plot, cwd=tmp_path).returncode == 0
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_themes_a_narrow_window_and_failures(page, study):
