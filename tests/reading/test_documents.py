@@ -101,7 +101,8 @@ def test_parquet_blobs_are_never_decoded(logs, broken):
 def test_a_data_set_named_like_a_log_is_refused_by_its_first_rows(logs):
     with h5py.File(logs / "results.h5", "w") as file:
         for name in ("id", "label"):  # Reading either whole would pass a limit.
-            file.create_dataset(name, (200_000_000,), "i1", chunks=(1000,), fillvalue=1)
+            column = file.create_dataset(name, (200_000_000,), "i4", chunks=(1000,))
+            column[:2000] = range(1, 2001)
     assert kinds(read(logs)) == ["not-a-log"]
 
 
