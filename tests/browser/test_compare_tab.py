@@ -182,6 +182,7 @@ def test_a_spec_of_logs_and_event_files_from_empty_to_many_runs(page, logs):
         assert compare.download("Download table") == printed.stdout
 
         append(logs / "y/a/log.csv", "30,0.5\n")
+        write(logs, {f"y/t{n}/hparams.yaml": f"lr: {n / 100 + 0.003:.3f}" for n in range(150)})
         write(logs, {f"y/t{n}/log.csv": f"step,loss\n1,9\n2,{n + 10}\n" for n in range(150)})
         board.expect(lambda: (len(board.tags()), len(board.series("new/a", "loss"))), (153, 3))
         reload.click()
