@@ -1,13 +1,15 @@
 from tests.support.corpus import CASES, faults, stage
 from tools.board import Board
 
-WITHOUT_LINKS = [case for case in CASES if not (case / "links.json").exists()]
-"""Wine makes no symbolic links, and Windows only with a privilege."""
+POSSIBLE = [
+    case for case in CASES if not ((case / "links.json").exists() or any(case.rglob("*.xlsx")))
+]
+"""Wine 8 makes no symbolic links, and lacks a system library that the workbook reader needs."""
 
 
 def test_every_case_is_right_under_one_spec_cold_and_warm(tmp_path):
-    cases = {f"{case.name}/": case for case in WITHOUT_LINKS}
-    spec = ",".join(f"{case.name}:{case / 'logs'}" for case in WITHOUT_LINKS)
+    cases = {f"{case.name}/": case for case in POSSIBLE}
+    spec = ",".join(f"{case.name}:{case / 'logs'}" for case in POSSIBLE)
     flags = f"--logdir_spec={spec}", "--samples_per_plugin=scalars=0"
     for _ in ("cold", "warm"):
         with Board(*flags, env={"TB_MULTIFORMAT_CACHE": str(tmp_path / "cache")}) as board:
