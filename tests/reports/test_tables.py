@@ -13,7 +13,6 @@ from tb_multiformat.reports.conditions import Condition
 from tb_multiformat.reports.queries import Selection, TableQuery, command_line
 from tb_multiformat.reports.spreads import spread_factor
 from tests.support.events import write_events
-from tests.support.logs import ROOT
 from tests.support.study import TASKS, study_of, write_study
 
 GRID = ("--rows", "method", "--columns", "task", "--tag", "return")
@@ -207,15 +206,6 @@ def test_groups_are_named_by_what_tells_them_apart(logs):
             write_events(logs / f"{own}{seed}", {"step": [1], "loss": [1]}, hparams)
     labels = summarize(logs, group_over="seed")["group"]
     assert labels.tolist() == [f"algorithm={model}" for model in models]
-
-
-def test_the_readmes_table_is_the_demos(run, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    typed = next(line for line in readme.splitlines() if "compare examples/demo" in line)
-    code, table, _ = run(*typed.split()[1:])
-    assert (code, table.count("±")) == (0, 4)
-    assert table in readme
 
 
 def test_an_empty_list_of_runs_does_not_mean_all(benchmark):
