@@ -123,3 +123,11 @@ def test_an_editors_settings_yield_to_the_trainings(logs):
         "my_config.json": '{"lr": 0.1, "batch_size": 8}',
     }
     assert read(write(logs, files)).runs["."].hparams == {"lr": 0.1, "batch_size": 8}
+
+
+def test_a_vocabulary_is_refused_before_its_lines_are_learned(logs):
+    pairs = (f"{a}{b} {c}{d}\n" for a, b, c, d in product("abcdefghijklm", repeat=4))
+    merges = "#version: 0.2\nep och\ntrain loss\n1 2\n" + "".join(pairs)
+    fields.learn.cache_clear()
+    assert not read(write(logs, {"merges.txt": merges})).runs
+    assert fields.learn.cache_info().misses < 100

@@ -33,6 +33,9 @@ _PYTHON_DICTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*\{'[^\n]*\}\r?\n){2}")
 _PRINTED_PAIRS = re.compile(rb"(?:[^\n,\"]{0,60}[a-z] ?[:=] ?\[?[0-9][^\n]{0,999}\n){2}")
 _RULE = re.compile(rb"\n(?:(?<=[-=]{20}\n)|(?<=[-=]{20}\r\n))")
 """It starts from the newline, which is found far more quickly."""
+_FRACTION = re.compile(r"[0-9]\.[0-9]")
+_NO_WORD = re.compile(r"[\W\d]+")
+_LETTERS_COMPARED = 40
 _LONG_SUFFIXES = (".log", ".out", ".err", ".stdout", ".stderr")
 
 
@@ -62,15 +65,18 @@ class Console(LineFormat[ConsoleDialect]):
         return not Delimited().recognizes(head, suffix, replace(options, log=None))
 
     def look(self, file: BinaryIO, options: ReadOptions) -> None:
-        """Refuses a file that is no text, or has no word of training, before any line is parsed."""
+        """Refuses a text that shows no training, before any line is parsed.
+
+        Each kind of line is costly to learn, and a vocabulary has as many kinds as lines.
+        """
         head = file.read(HEAD_BYTES)
         if b"\n" not in head and b"\r" in head and len(head) < HEAD_BYTES and b"%|" not in head:
             cause = "it is one line, redrawn with carriage returns"
             raise NotALogError(cause, "if those are its line ends, save it with newlines")
-        if options.log or options.step or mentions_training(head.decode("utf-8", "replace")):
+        if options.log or options.step or _shows_training(head, is_whole=len(head) < HEAD_BYTES):
             return
-        if not mentions_training(file.read(LOOK_BYTES - len(head)).decode("utf-8", "replace")):
-            raise UnrecognizedError("it has no word of training", set_in_settings("pattern"))
+        if len(head) < HEAD_BYTES or not _shows_training(head + file.read(LOOK_BYTES - len(head))):
+            raise UnrecognizedError("no line recurs with a score", set_in_settings("pattern"))
 
     def sniff(self, head: bytes, options: ReadOptions) -> tuple[ConsoleDialect, int]:
         labels = options.labels or ()
@@ -90,6 +96,19 @@ class Console(LineFormat[ConsoleDialect]):
         self, block: bytes, dialect: ConsoleDialect, line: int
     ) -> tuple[Table, ConsoleDialect]:
         return decode_block(block if block.endswith(b"\n") else block + b"\n", dialect)
+
+
+def _shows_training(data: bytes, *, is_whole: bool = False) -> bool:
+    """Whether it has a word of training and, unless it is short, a line of numbers that recurs."""
+    text, seen = data.decode("utf-8", "replace"), set()
+    if not mentions_training(text):
+        return False
+    for line in () if is_whole else filter(DIGITS.search, text.splitlines()):
+        if _FRACTION.search(line) or mentions_training(line):
+            if (words := _NO_WORD.sub("", line[:_LONGEST_LINE])[:_LETTERS_COMPARED]) in seen:
+                return True
+            seen.add(words)
+    return is_whole
 
 
 def _is_json(head: bytes, suffix: str) -> bool:
