@@ -1,7 +1,10 @@
 """Lines that vary in small ways, as in public logs, stay one curve and lose no point."""
 
+from itertools import product
+
 import pytest
 
+from tb_multiformat.formats.console import fields
 from tests.support.logs import csv_text, points, read, write
 
 LOSSES = [0.91, 0.62, 0.47, 0.38, 0.33, 0.31]
