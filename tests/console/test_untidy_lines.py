@@ -44,6 +44,9 @@ CASES = {
         f"Epoch: {n}\n [====>..]  Tot: 31ms | Loss: {v}\b\b\b\b 391/391 \r"
     ),
     "no word but learn": lambda n, v: f"{n}:\tlearn: {v}\ttest: {v + 1}\ttotal: {n}.5s",
+    "a score that opens a sentence": lambda n, v: (
+        f"Epoch {n} loss {v + 1}\nAccuracy of the network on the 500 test images: {v} %"
+    ),
     "other words": lambda n, v: f"Epoche {n}: Verlust {v}",
 }
 

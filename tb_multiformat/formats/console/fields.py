@@ -72,6 +72,8 @@ class _Line:
         self._context: list[str] = []
         self._subject = self._base = ""
         """The name that awaits its number in `Loss at step 3: 0.5`, and the latest name."""
+        self._topic = ""
+        """The score that a long sentence opens with."""
         self._free_words = self._items = 0
         self._bar: str | None = "" if self._is_bar else None
         if process := prefixes.process_in(template, bare):
@@ -185,6 +187,8 @@ class _Line:
         phrase, items, self._items = _trimmed(number.name), self._items, 0
         if is_counter:
             return self._name_of_counter(number.name)
+        if name := self._name_of_sentence(number):
+            return name
         if phrase:
             is_linked = number.name[-1] in listed("link") and number.name[-1] != "is"
             is_call = self._line[: number.start].endswith(number.name[-1] + "(")
@@ -213,6 +217,16 @@ class _Line:
             self._items = 1
             return f"{self._base}/0"
         return self._base
+
+    def _name_of_sentence(self, number: Number) -> str:
+        """`Accuracy of the network on the 500 test images: 54 %` gives `test Accuracy`."""
+        words = [*number.earlier, *number.name]
+        opens = len(words) > _MOST_FREE_WORDS and words[1] == "of" and classify(words[0]).is_score
+        self._topic = words[0] if opens else self._topic
+        if not (self._topic and number.is_assigned and (split := split_among(words))):
+            return ""
+        name, self._topic, self._context = f"{split} {self._topic}", "", []
+        return name
 
     def _name_of_counter(self, words: list[str]) -> str:
         """`Average loss at step` is the counter `step`, and the subject of the number to come."""
