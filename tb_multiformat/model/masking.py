@@ -69,6 +69,13 @@ class Masker:
                 )
         self._indexes += [index] if index else []
 
+    @classmethod
+    def of_all(cls, maskers: Iterable[Masker]) -> Masker:
+        """Masks all their secrets at once. In turn, a short one could break up a longer one."""
+        joined = cls()
+        joined._indexes = [index for each in maskers for index in each._indexes]
+        return joined
+
     def knowing(self, more: Iterable[Known]) -> Masker:
         """A masker that knows these secrets too."""
         if not (added := set(more)):

@@ -26,6 +26,7 @@ from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.runs import same_metric
 
 _MOST_FILES_COMPARED = 16
+_EPOCHS_OF_A_CONTRADICTION = 6
 _NAMED_BY_A_LOGGER = re.compile(r"version_\d+|[a-z]{3}\d\d(_\d\d){3}_.*|(?=.{12})[\d_]+")
 _COPY_WORDS = "|".join(listed("copy_word"))
 _COPY = re.compile(rf"(?i)^copy of |[ _.-]*(\((\d+|copy)\)|(?<![a-z])({_COPY_WORDS})( \d+)?)")
@@ -266,8 +267,7 @@ def _is_another_launch(printed: Record, record: Record) -> bool:
     return any(
         series.unit == exact.unit == "epoch"
         and same_metric.has_same_name(tag, record.full_tag(other))
-        and same_metric.varies(series.values)
-        and same_metric.varies(exact.values)
+        and min(series.count, exact.count) >= _EPOCHS_OF_A_CONTRADICTION
         and not same_metric.rounds(series, exact, throughout=False)
         for tag, series in printed.curves.items()
         if classify(tag).is_held_out and "loss" in classify(tag).words

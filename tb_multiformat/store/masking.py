@@ -187,9 +187,7 @@ class Exit:
 
 def for_terminal(message: str) -> str:
     """A message for the log or for stderr, without the secrets of any store of this process."""
-    for each in list(_EXITS):
-        message = each.masker.known(message)
-    return Masker().text(message)
+    return Masker.of_all(each.masker for each in list(_EXITS)).text(message)
 
 
 def _mask_record(record: logging.LogRecord) -> bool:

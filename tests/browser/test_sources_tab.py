@@ -101,6 +101,7 @@ def test_ten_thousand_runs_are_paged(page, logs):
 
 def test_a_spec_is_filtered_by_entry_and_back_returns_to_the_page(page, logs):
     many = {f"x/r{n:03}/log.csv": f"step,loss_{n}\n1,3\n2,oops\n3,1\n4,1\n" for n in range(120)}
+    many["x/tb-multiformat.toml"] = "paths = []"  # Else a notice offers to average them as seeds.
     write(logs, {**many, "y/r/log.csv": "step,loss\n1,3\n1,2\n2,1\n"})
     page.emulate_media(color_scheme="dark")
     with Board(f"--logdir_spec=many:{logs}/x,lone:{logs}/y") as board:

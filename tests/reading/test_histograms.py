@@ -140,8 +140,8 @@ def test_pieces_cover_an_array_once_and_are_small(shape, monkeypatch):
 
 
 def test_arrays_are_counted_only_on_request_and_only_once(logs, tmp_path, monkeypatch):
-    pool, calls = arrays.shared_pool, []
-    monkeypatch.setattr(arrays, "shared_pool", lambda: calls.append(1) or pool())
+    ask, calls = arrays.for_request, []
+    monkeypatch.setattr(arrays, "for_request", lambda *a, **k: calls.append(1) or ask(*a, **k))
     save(logs / "metrics.h5", {"step": STEPS, "loss": LOSS, "fc1": WEIGHTS})
     wait_till_cacheable()
     for start in range(2):

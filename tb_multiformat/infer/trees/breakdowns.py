@@ -14,7 +14,7 @@ from tb_multiformat.model import limits
 from tb_multiformat.model.notice import Fix, Notice, set_in_settings
 from tb_multiformat.model.run import join
 
-MOST_LIKE_ENTRIES = 250
+MOST_LIKE_ENTRIES = 999
 _KEPT_AT_EACH_END = LONGEST_VECTOR // 2
 _DIGITS = re.compile(r"[0-9]+")
 _SUMMARY = re.compile(r"(?i)(?<![a-z])(avg|average|mean|total|overall|all)(?![a-z])")
