@@ -329,7 +329,7 @@ class _Ranking:
         if score is None or len(falls) < 2 - (axis.name in self.with_totals and not meaning.unit):
             return False
         scores = self.table.columns[score].numbers[rows]
-        reach = max(min(_ROWS_AT_A_LEVEL, falls[0] // 2), 1)
+        reach = max(min(_ROWS_AT_A_LEVEL, int(falls[0]) // 2), 1)
         start = scores[:reach].mean()
         levels = [(scores[at - reach : at].mean(), scores[at : at + reach].mean()) for at in falls]
         goes_on = sum(abs(after - before) < abs(after - start) for before, after in levels)

@@ -227,7 +227,7 @@ def wall_times(table: Table, clock: Clock, latest: float | None) -> tuple[Floats
     notices = []
     if len(bad := np.flatnonzero(column.filled & ~known)):
         cause = f"gave the latest time to a row whose {clock.column!r} is not a time"
-        line, example = table.line_of(bad[0]), str(column.cell(bad[0]))
+        line, example = table.line_of(bad.item(0)), str(column.cell(bad.item(0)))
         remedy = "correct the cell, or " + set_in_settings('time = ""')
         notices.append(
             Notice(

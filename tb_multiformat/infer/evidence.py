@@ -81,7 +81,7 @@ class Evidence:
             watches = _first_watches(kept, options)
         watches, chosen = _look_at(block, room, watches, options)
         if wanted is not None:
-            chosen = np.union1d(chosen, wanted[wanted < block.rows])
+            chosen = np.union1d(chosen, wanted[wanted < block.rows]).astype(np.int64)
         more = [self._last_row] if self._last_row and chosen[:1].tolist() == [-1] else []
         if len(rows := chosen[chosen >= room]):
             kept = Evidence(kept=kept)._with_rows(*more, block.take(rows))
@@ -129,7 +129,7 @@ def _look_at(
 ) -> tuple[dict[str, _Watch], Ints]:
     """The rows from `start` on that show an event, each with the row before it."""
     watches = dict(watches)
-    chosen = [np.empty(0, np.int64)]
+    chosen: list[Ints] = [np.empty(0, np.int64)]
     for name, column in block.columns.items():
         if name not in watches and not _is_named_for_a_role(name, options):
             continue

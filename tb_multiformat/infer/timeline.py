@@ -153,8 +153,8 @@ def _next_among(rows: Rows, wanted: Mask, at: Ints) -> tuple[Ints, Ints]:
 def _with_counters_from_below(lanes: Sequence[Lane], rows: Rows) -> Rows:
     for code, lane in enumerate(lanes):
         if lane.source == "below":
-            own = np.flatnonzero(rows.lanes == code)
-            own, donors = _next_among(rows, rows.lanes == lane.donor, own)
+            every = np.flatnonzero(rows.lanes == code)
+            own, donors = _next_among(rows, rows.lanes == lane.donor, every)
             counts, epochs = rows.counts.copy(), rows.epochs.copy()
             counts[own] = (epochs if lane.takes_epoch else counts)[donors]
             epochs[own] = epochs[donors]

@@ -44,7 +44,7 @@ def band_of(curves: Sequence[Series], is_carried: Sequence[bool]) -> Band:
         squares = sum((np.interp(steps, seed.steps, seed.values) - mean) ** 2 for seed in seeds)
         deviation = np.sqrt(squares / max(len(seeds) - 1, 1))
     times = longest.times[np.searchsorted(longest.steps, steps)]
-    return Band(Series(steps, np.asarray(mean), times, unit=longest.unit), deviation)
+    return Band(Series(steps, np.asarray(mean), times, unit=longest.unit), np.asarray(deviation))
 
 
 def _band_of_aligned(curves: Sequence[Series]) -> Band | None:

@@ -145,7 +145,7 @@ def job_codes(streams: Mapping[Stream, Table], labels: Sequence[str]) -> dict[St
     if not labels:
         return {stream: np.zeros(table.rows, np.int64) for stream, table in streams.items()}
     known: dict[tuple[str, ...], int] = {}
-    found = {}
+    found: dict[Stream, Ints] = {}
     for stream, table in streams.items():
         labelled = [table.column(name).labels() for name in labels]
         combined = combine((codes for codes, _ in labelled), table.rows)
