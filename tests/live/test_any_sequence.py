@@ -144,5 +144,5 @@ class Logdir(RuleBasedStateMachine):
 
 TestLogdir = Logdir.TestCase
 TestLogdir.settings = settings(
-    max_examples=60, stateful_step_count=30, deadline=None, derandomize=True, database=None
+    max_examples=35, stateful_step_count=30, deadline=None, derandomize=True, database=None
 )

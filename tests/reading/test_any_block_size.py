@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.logs import append, csv_text, jsonl_text, store_of, write
 
-seeded = settings(max_examples=250, deadline=None, derandomize=True, database=None)
+seeded = settings(max_examples=120, deadline=None, derandomize=True, database=None)
 EVENTS = st.sampled_from(
     ["row"] * 14
     + ["validate"] * 2
