@@ -164,8 +164,8 @@ CASES = [
     ),
     (
         "breakdown",
-        {"a/results.json": json.dumps({f"f1_class_{n}": n / 301 for n in range(300)})},
-        [lambda snapshot: len(points(snapshot)["a"]) == 300],
+        {"a/results.json": json.dumps({f"f1_class_{n}": n / 1201 for n in range(1200)})},
+        [lambda snapshot: len(points(snapshot)["a"]) == 1200],
     ),
     ("could-group", seeds({"seed": 1, "lr": 1}, {"seed": 2, "lr": 1}), [groups_over("seed")]),
     (
