@@ -1,1 +1,1 @@
-"""The scripts and styles of our tabs: a folder for each, and `shared` for what both use."""
+"""The scripts and styles of our tabs: a folder for each, and `common` for what both use."""

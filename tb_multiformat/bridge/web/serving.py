@@ -16,10 +16,10 @@ _KINDS = {".js": "text/javascript", ".css": "text/css"}
 
 
 def files_of(tab: str) -> dict[str, Path]:
-    """The files that a tab loads, by paths such as `shared/dom.js`."""
+    """The files that a tab loads, by paths such as `common/dom.js`."""
     return {
         f"{folder}/{file.name}": file
-        for folder in ("shared", tab)
+        for folder in ("common", tab)
         for file in sorted(Path(__file__).with_name(folder).iterdir())
         if file.suffix in _KINDS
     }

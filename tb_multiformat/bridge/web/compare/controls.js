@@ -1,6 +1,6 @@
 // The side panel: metrics, grouping, axes and filters.
 
-import {count, element, faint, keyed, region} from '../shared/dom.js';
+import {count, element, faint, keyed, region} from '../common/dom.js';
 import {checkbox, dropdown, input} from './inputs.js';
 import {EACH_LINE, toggled} from './view.js';
 

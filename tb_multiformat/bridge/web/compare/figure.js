@@ -1,6 +1,6 @@
 // The figure: a grid of panels, drawn by Plotly.
 
-import {element} from '../shared/dom.js';
+import {element} from '../common/dom.js';
 import {plain, tracesOf} from './traces.js';
 
 /** @import {Panel, View} from './view.js' */

@@ -1,6 +1,6 @@
 // Labelled form controls. Each calls back with its new value.
 
-import {element, keyed} from '../shared/dom.js';
+import {element, keyed} from '../common/dom.js';
 
 const field = (title, control) => keyed(element('label', {className: 'field'}, element('span', {}, title), control), title);
 

@@ -1,7 +1,7 @@
 // The Compare page: it asks a source about the view in the URL, and shows the answers.
 
-import {element, region} from '../shared/dom.js';
-import {followTheme, isOnShow, viewInUrl} from '../shared/host.js';
+import {element, region} from '../common/dom.js';
+import {followTheme, isOnShow, viewInUrl} from '../common/host.js';
 import {controls} from './controls.js';
 import {leftOut} from './order.js';
 import {results} from './results.js';

@@ -1,6 +1,6 @@
 // The Compare page as a file. It computes no number: it picks from the stored lines and rows.
 
-import {element} from '../shared/dom.js';
+import {element} from '../common/dom.js';
 import {showPage} from './page.js';
 import {DEFAULT_VIEW, unpacked} from './view.js';
 

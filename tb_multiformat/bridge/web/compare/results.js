@@ -1,6 +1,6 @@
 // The figure and the table of one view, with their downloads and commands.
 
-import {copyButton, count, element, faint, keyed, region} from '../shared/dom.js';
+import {copyButton, count, element, faint, keyed, region} from '../common/dom.js';
 import {figure, MOST_PANELS} from './figure.js';
 import {checkbox, dropdown, input} from './inputs.js';
 import {legendOf, strokesOf} from './strokes.js';

@@ -1,6 +1,6 @@
 // The colour and the dash of each line, which the figure, its legend and the table share.
 
-import {element, faint} from '../shared/dom.js';
+import {element, faint} from '../common/dom.js';
 
 /** @import {Chart} from './view.js' */
 /** @typedef {{color: string, dash: string}} Stroke */

@@ -1,7 +1,7 @@
 // The Compare page in TensorBoard, where the server answers.
 
-import {addStyles, element} from '../shared/dom.js';
-import {followReloads} from '../shared/host.js';
+import {addStyles, element} from '../common/dom.js';
+import {followReloads} from '../common/host.js';
 import {showPage} from './page.js';
 import {DEFAULT_VIEW, unpacked} from './view.js';
 
@@ -23,7 +23,7 @@ function loadPlotly() {
 
 export async function render() {
   const plotly = loadPlotly();
-  await addStyles('shared/base.css', 'compare/page.css');
+  await addStyles('common/base.css', 'compare/page.css');
   const {refresh} = showPage({
     isLive: true,
     defaults: DEFAULT_VIEW,

@@ -1,6 +1,6 @@
 // The table of `compare`, a page at a time.
 
-import {count, element, faint, keyed, region} from '../shared/dom.js';
+import {count, element, faint, keyed, region} from '../common/dom.js';
 import {sorted} from './order.js';
 import {swatch} from './strokes.js';
 import {isTrouble, toggled} from './view.js';

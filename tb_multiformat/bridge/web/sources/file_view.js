@@ -1,6 +1,6 @@
 // One file or folder of a logdir: what became of it, and how to change that.
 
-import {count, element, faint, region} from '../shared/dom.js';
+import {count, element, faint, region} from '../common/dom.js';
 import {link, notices, snippet, table} from './parts.js';
 
 const STATES = {untried: 'not tried', missing: 'not found'};

@@ -1,7 +1,7 @@
 // The Sources tab: an overview of runs and notices, and a view of any one file.
 
-import {addStyles, count, element, faint, region} from '../shared/dom.js';
-import {followTheme, isOnShow, viewInUrl} from '../shared/host.js';
+import {addStyles, count, element, faint, region} from '../common/dom.js';
+import {followTheme, isOnShow, viewInUrl} from '../common/host.js';
 import {entries, fileView} from './file_view.js';
 import {link, notices, table} from './parts.js';
 
@@ -162,7 +162,7 @@ export function render() {
   document.addEventListener('open-place', (event) => open(/** @type {CustomEvent} */ (event).detail));
   document.addEventListener('keydown', (event) => event.key === 'Escape' && overview.hidden && open(null));
   followTheme();
-  addStyles('shared/base.css', 'sources/main.css');
+  addStyles('common/base.css', 'sources/main.css');
   document.body.append(element('header', {className: 'row'}, faint('Browse'), roots.box, status), overview, detail);
   refresh();
 }

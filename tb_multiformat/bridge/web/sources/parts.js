@@ -1,6 +1,6 @@
 // What both views of the Sources tab are made of.
 
-import {copyButton, count, element, faint, keyed} from '../shared/dom.js';
+import {copyButton, count, element, faint, keyed} from '../common/dom.js';
 
 /** A place in a logdir opens its own view, through an `open-place` event. Others are just text. */
 export function link(place, text = place.label) {
