@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from tb_multiformat.infer.names import classify, listed
+from tb_multiformat.infer.names import Name, classify, listed
 from tb_multiformat.infer.spelled_settings import job_of, spelled_name
 from tb_multiformat.model.hparams import spelled_value
 from tb_multiformat.model.run import Hparam
@@ -30,6 +30,8 @@ _STAMP = re.compile(
 """A date, a time or a hash."""
 _COUNT = re.compile(r"([^\W\d_]*)([_-]?)(?<![\d.=])(\d{1,9})(?!\.?\d)")
 _WORD = re.compile(r"([\s_,;-]*)([^\s_,;-]+)")
+_DIGITS = re.compile(r"\d+")
+_SERIAL_DIGIT = re.compile(r"\d(?=\d\d)|(?<=\d\d)\d|(?<=\d)\d(?=\d)")
 _SEPARATORS = tuple(map(re.compile, ("[_-]", "_", "-")))
 _SAY_REPEAT = frozenset({"s", "sd", "r", "rep", "repeat", "run", "trial", "try"})
 _NUMBER_OTHER_THINGS = ("serial", "process", "job", "part", "setting", "usual_setting", "scheduled")
@@ -91,11 +93,12 @@ def variations(jobs: Sequence[JobPath]) -> dict[str, Variation]:
 
 
 def has_seed(hparams: Iterable[str]) -> bool:
-    return any(map(_is_seed, hparams))
+    return _any_is_seed(*hparams)
 
 
-def _is_seed(key: str) -> bool:
-    return classify(key).has("seed", "seed_setting")
+@lru_cache(maxsize=256)
+def _any_is_seed(*keys: str) -> bool:
+    return any(classify(key).has("seed", "seed_setting") for key in keys)
 
 
 def _has_seed(job: JobPath) -> bool:
@@ -124,8 +127,9 @@ def _repeats(jobs: Sequence[JobPath]) -> dict[str, _Member]:
     """
     places: dict[tuple[int, int], dict[Hashable, list[_Count]]] = {}
     for job in jobs:
+        likeness = None
         for place, count in _counts(job):
-            key = count.blanked, count.word, _likeness(job)
+            key = count.blanked, count.word, (likeness := likeness or _likeness(job))
             places.setdefault(place, {}).setdefault(key, []).append(count)
     found: dict[str, _Member] = {}
     for (level, _), by_rest in sorted(places.items(), reverse=True):
@@ -172,9 +176,9 @@ def _counts_in(name: str) -> tuple[tuple[int, str, bool, int, str], ...]:
 
 def _likeness(job: JobPath) -> Hashable:
     """Equal for like jobs. Their texts, such as an output folder, may hold the number too."""
+    told = job.told.items()
     return frozenset(
-        (key, re.sub(r"\d+", "", value) if isinstance(value, str) else repr(value))
-        for key, value in job.told.items()
+        [(key, _DIGITS.sub("", v) if isinstance(v, str) else repr(v)) for key, v in told]
     )
 
 
@@ -290,17 +294,22 @@ def _text(name: str, *, has_numbers: bool, is_tag: bool = False) -> str:
     """A name less its settings and the words that say which of a job's files it is."""
     spelled = spelled_name(name)
     rest = _without_stamps(spelled.rest)
-    is_metric = classify(rest).is_score and (is_tag or len(_words(job_of(rest))) == 1)
+    is_metric = _meaning(rest).is_score and (is_tag or len(_words(job_of(rest))) == 1)
     if not job_of(rest) or name.lower() in listed("logger_folder"):
         return ""
 
     def is_left_out(word: str) -> bool:
-        meaning = classify(word)
+        meaning = _meaning(word)
         is_role = meaning.is_split or word.lower() in listed("role_file")
         is_number = word not in spelled.words
         return is_role or (is_metric and meaning.is_score) or (is_number and not has_numbers)
 
     return _without(rest, {*filter(is_left_out, _words(rest))})
+
+
+def _meaning(text: str) -> Name:
+    """The digits of a long number mean nothing, so that a sweep's names are classified as one."""
+    return classify(_SERIAL_DIGIT.sub("0", text))
 
 
 def _tag(name: str, common: Collection[str]) -> str:

@@ -14,6 +14,7 @@ from tb_multiformat.model.notice import Notice, notice_of
 from tb_multiformat.model.run import join
 
 _FILES = (Kind.FILE, Kind.LINKED_FILE)
+_LINKS = (Kind.LINKED_FILE, Kind.LINKED_FOLDER)
 
 
 @dataclass
@@ -64,10 +65,9 @@ class Folder:
         entries: dict[str, Kind],
         is_candidate: Callable[[str], bool | None],
     ) -> None:
-        self.path = path
-        self.within = within
-        """Its path below the logdir; `""` for the logdir itself."""
-        self.name = posixpath.basename(path)
+        self._path, self._within = path, within
+        self.was_located = False
+        """Whether more than its listing has been looked at: where it is, or anything in it."""
         self.files = {name for name, kind in entries.items() if kind in _FILES}
         """The names that no layout of higher rank has taken; likewise `folders`."""
         self.folders = {name for name, kind in entries.items() if kind in FOLDERS}
@@ -76,13 +76,27 @@ class Folder:
         self._is_candidate = is_candidate
 
     @property
+    def path(self) -> str:
+        self.was_located = True
+        return self._path
+
+    @property
+    def within(self) -> str:
+        """Its path below the logdir; `""` for the logdir itself."""
+        self.was_located = True
+        return self._within
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
     def is_local(self) -> bool:
         return self._dependencies.disk.is_local
 
     @property
     def links(self) -> set[str]:
-        linked = (Kind.LINKED_FILE, Kind.LINKED_FOLDER)
-        return {name for name, kind in self._entries.items() if kind in linked}
+        return {name for name, kind in self._entries.items() if kind in _LINKS}
 
     def is_candidate(self, name: str) -> bool | None:
         """True if the settings call it a log, None if a format reads its suffix, else False."""
@@ -162,7 +176,7 @@ class Folder:
 
     def look_again(self) -> None:
         """For a claim that rests on more than files, such as a live process or the clock."""
-        self._dependencies.is_passing = True
+        self._dependencies.is_passing = self.was_located = True
 
     def _locate(self, path: str) -> str:
         return f"{self.path.rstrip('/')}/{path}" if path else self.path

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -34,6 +35,9 @@ def _flatten(settings: Mapping[Any, Any], prefix: str, flat: dict[str, Hparam], 
         name = prefix + printable(str(key).strip())
         if type(value) in _PLAIN_TYPES:
             flat[name] = value
+            continue
+        if type(value) is str:
+            flat[name] = spelled_value(printable(value))
             continue
         if isinstance(value, dict) and "value" in value and value.keys() <= {"value", "desc"}:
             value = value["value"]
@@ -107,13 +111,22 @@ def _kind(value: Hparam) -> type:
 def settle_types(rows: Iterable[Mapping[str, Hparam]]) -> list[dict[str, Hparam]]:
     """The same rows with one type a name: text, wherever the rows disagree."""
     copies = [dict(row) for row in rows]
-    kinds: dict[str, type] = {}
-    for row in copies:
-        for name, value in row.items():
-            kind = _kind(value)
-            if kinds.setdefault(name, kind) is not kind:
-                kinds[name] = str
-    text = {name for name, kind in kinds.items() if kind is str}
-    for row in copies:
+    text = [name for name, values in values_by_hparam(copies).items() if _needs_text(values)]
+    for row in copies if text else ():
         row.update({name: hparam_text(row[name]) for name in row.keys() & text})
     return copies
+
+
+def _needs_text(values: list[Hparam]) -> bool:
+    types = {*map(type, values)}
+    if types in ({str}, {bool}) or (types == {float} and all(map(math.isfinite, values))):  # type: ignore[arg-type]
+        return False
+    return {*map(_kind, values)} not in ({float}, {bool})
+
+
+def values_by_hparam(rows: Iterable[Mapping[str, Hparam]]) -> dict[str, list[Hparam]]:
+    values: defaultdict[str, list[Hparam]] = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            values[name].append(value)
+    return dict(values)

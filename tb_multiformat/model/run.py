@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from tb_multiformat.model.media import Media
 from tb_multiformat.model.series import Series
 
@@ -77,7 +79,8 @@ class Run:
     def first_time(self) -> float | None:
         if self.start_time is not None:
             return self.start_time
-        return min((series.point(0)[1] for series in self.series.values()), default=None)
+        times = [series.wall_times for series in self.series.values()]
+        return min([t.item(0) if isinstance(t, np.ndarray) else t for t in times], default=None)
 
 
 def status_named(word: object) -> Status:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from tb_multiformat.infer.names import listed
 from tb_multiformat.infer.sibling_paths import JobPath, has_seed, variations
@@ -93,12 +94,14 @@ def _job(path: str, runs: Sequence[Run], told: Mapping[str, Hparam]) -> JobPath:
     """`runs` are those of the log. What they all have is said of the whole file."""
     stem = path.rpartition("/")[2]
     tags = frozenset(tag for run in runs if not _is_bare(run, stem) for tag in run.series)
-    flat = {tag for run in runs for tag in run.series if not is_familiar_setting(tag)}
+    logged = told.keys() & chain.from_iterable(run.series for run in runs)
+    flat = {tag for tag in logged if not is_familiar_setting(tag)}
     told = {key: value for key, value in told.items() if key not in flat}  # Those are results.
     if len(runs) < 2:
         return JobPath(path, told, tags=tags)
     shared = {k: v for k, v in runs[0].hparams.items() if all(r.hparams.get(k) == v for r in runs)}
-    shared = {key: value for key, value in shared.items() if key not in flat}
+    tagged = {tag for run in runs for tag in run.series}
+    shared = {k: v for k, v in shared.items() if k not in tagged or is_familiar_setting(k)}
     holds_seeds = any(has_seed(run.hparams) for run in runs)
     return JobPath(path, {**told, **shared}, tags=tags, holds_seeds=holds_seeds)
 

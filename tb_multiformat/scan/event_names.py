@@ -77,6 +77,8 @@ class EventNames:
     def origins(self, name: str) -> list[str]:
         """Every name that `rename` turns into `name`."""
         name = self.masked.real(name)
+        if self._changes_nothing:
+            return [] if is_export(name) else [name]
         guesses = {name, earlier := self.edits_for(name).earlier_name(name)}
         guesses |= {join(as_path(earlier), ".")} if earlier != name else set()
         for path in {*map(as_path, guesses)} if self._sources else ():
@@ -85,6 +87,11 @@ class EventNames:
                     guess = join(source, path[len(above) :].lstrip("/"))
                     guesses |= {guess or ".", join(guess, ".")}
         return [guess for guess in guesses if self._unmasked(guess) == name]
+
+    @cached_property
+    def _changes_nothing(self) -> bool:
+        places = (*self.exact.items(), *self.below.items())
+        return not any(self.edits) and all(source == target for source, target in places)
 
     @cached_property
     def _sources(self) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tb_multiformat.files.disk import Kind
@@ -28,8 +28,9 @@ from tb_multiformat.reading.registry import plugin_notice
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.scan.census import take_census
 from tb_multiformat.scan.large_folders import FileSet, Likeness, thin_out
-from tb_multiformat.scan.media.survey import MEDIA_SUFFIXES, Survey, survey, surveys_below
+from tb_multiformat.scan.media.survey import MEDIA_SUFFIXES, NOTHING, Survey, survey, surveys_below
 from tb_multiformat.scan.settings import Settings
+from tb_multiformat.scan.shapes import Shapes
 from tb_multiformat.scan.side_files import SideFiles, may_be_side_file
 
 _OUTPUT_SUFFIXES = (".log", ".out", ".err")
@@ -51,6 +52,7 @@ class Rules:
     rewinds: Rewinds | None = None
     recursive: bool = True
     """If not, the folders below are searched only for media."""
+    shapes: Shapes = field(default_factory=Shapes, compare=False)
 
     def is_candidate(self, path: str) -> bool | None:
         if self.settings.declares_log(path):
@@ -91,7 +93,7 @@ class ScannedFolder:
         self._read_whole: set[Likeness] = (
             earlier._read_whole | earlier.misjudged() if earlier else set()
         )
-        self.survey = Survey()
+        self.survey = NOTHING
         self.artifacts: list[tuple[MediaFolder, dict[str, Survey]]] = []
         """The folders of media that its layouts took, each with the folders below it."""
         self.notices = self.dependencies.notices
@@ -138,7 +140,8 @@ class ScannedFolder:
         own = set(folder.files)
         if settings.hparam_files:
             self._take_declared_hparams(folder)
-        for layout in self.rules.context.registry.layouts:
+        layouts = self.rules.context.registry.layouts
+        for layout in self.rules.shapes.worth_asking(layouts, folder, self.claims):
             if isinstance(layout, Plain) and not self.rules.only_file:
                 if not settings.files:  # Trying thousands of pictures' names would cost a lot.
                     withdraw(
@@ -160,6 +163,7 @@ class ScannedFolder:
                 }
             except Exception as error:  # noqa: BLE001 - the other layouts go on
                 self.notices.append(plugin_notice(layout.name, error))
+                folder.was_located = True  # Each folder that it fails on is counted.
                 continue
             if claim.stands_for and may_redirect:
                 return self._ask_layouts(claim.stands_for, may_redirect=False)

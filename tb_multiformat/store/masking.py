@@ -49,7 +49,7 @@ class _Memo:
         self._earlier, self._current = self._current, {}
 
     def get(self, key: object, basis: object, make: Callable[..., T], *arguments: Any) -> T:
-        kept = self._earlier.get(key)
+        kept = self._current.get(key) or self._earlier.get(key)
         if kept is None or kept[0] != basis:
             kept = basis, make(*arguments)
         self._current[key] = kept
@@ -147,9 +147,10 @@ class Exit:
             hparams = {**hparams, **dict(changes.values())}
             for masked_name in changes.keys() - dict(changes.values()):
                 del hparams[masked_name]
-        shapes = [source.shapes for source in run.sources]
+        shapes = [source.shapes for source in run.sources if source.shapes]
         basis = masker, [*run.series], [*run.media], shapes
-        is_clean = self._memo.get((str, run.name), basis, _has_clean_tags_and_lines, run, masker)
+        key = str, run.name if shapes else (*run.series, *run.media)  # A sweep shares its tags.
+        is_clean = self._memo.get(key, basis, _has_clean_tags_and_lines, run, masker)
         if is_clean and not changes and name == run.name:
             return run
         run = replace(run, name=name, hparams=hparams)

@@ -36,12 +36,14 @@ _MOST_AT_ONCE = 4
 _BATCH_FILES = 32
 """For a worker. Up to four times as many, while the queue is long enough to share evenly."""
 _BATCH_BYTES = 4 << 20
-_INLINE_FILES, _INLINE_BYTES = 64, 2 << 20
+_INLINE_FILES, _INLINE_BYTES = 256, 4 << 20
 """The most that the scheduler's own thread reads at once, while its queue is long."""
 _SLICE_SECONDS = 0.05
 _STOP_SECONDS = 1.0
 _WORKER_START_SECONDS = 1.0
 """A further worker is not worth its start and its memory for less work than this."""
+_HELPED_FROM_SECONDS = 2.0
+"""Small text logs gain less from one, as fetching an answer costs a third of reading the file."""
 _BYTES_PER_SECOND = 250 << 20
 
 
@@ -196,7 +198,7 @@ class Scheduler:
         """How many batches of a lane may run at once."""
         queue = self._queues[lane]
         if lane is Lane.INLINE:  # Workers help with a slow sweep, from the far end.
-            is_slow = len(queue) * min(self._paces) >= _WORKER_START_SECONDS
+            is_slow = len(queue) * min(self._paces) >= _HELPED_FROM_SECONDS
             self._is_helped |= len(queue) >= WORTH_HELP and is_slow
             return self._helpers if self._is_helped and len(queue) > WORTH_HELP // 8 else 0
         if lane in (Lane.QUICK_THREAD, Lane.SLOW_THREAD) or len(queue) > WORTH_HELP // 4:

@@ -35,6 +35,7 @@ Entry = tuple[str | None, str]
 Progress = Callable[[int, int], None]
 
 _PUBLISH_SECONDS = 0.25
+_LONGEST_BLANK_SECONDS = 2.0
 _PAUSE_PER_PUBLICATION = 3
 _PAUSE_PER_EARLY_PUBLICATION = 20
 """The first load of a large sweep spends little of its time on snapshots."""
@@ -169,6 +170,7 @@ class Store:
         if not self._logdirs:
             self._logdirs = self._open_logdirs()
             self._relations = list(map(Relations, self._logdirs))
+        began = time.monotonic()
         scans = [logdir.scan(changed) for logdir in self._logdirs]
         sources = {source for _, found in scans for source in found}
         self._scheduler.add([*sources, *self._awaiting_quiet()], may_rest=may_rest)
@@ -178,8 +180,9 @@ class Store:
             self._local_folders = None
             self._views = [logdir.view() for logdir in self._logdirs]
             self._has_news = True
-        if not self._next_publication:
-            self._next_publication = time.monotonic() + _PUBLISH_SECONDS
+        if not self._next_publication:  # A snapshot will cost about what the scan has.
+            pause = min(_PAUSE_PER_PUBLICATION * (time.monotonic() - began), _LONGEST_BLANK_SECONDS)
+            self._next_publication = time.monotonic() + max(pause, _PUBLISH_SECONDS)
 
     def _advance(self, *, is_whole: bool) -> None:
         """Publishes on the way, so that runs appear as they load.

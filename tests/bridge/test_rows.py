@@ -9,6 +9,7 @@ import pytest
 
 from tb_multiformat.bridge.provider.columns import leading_hparams, metric_columns
 from tb_multiformat.event_accumulator import EventAccumulator
+from tb_multiformat.model.hparams import values_by_hparam
 from tests.support.events import write_events
 from tests.support.logs import command, write
 from tools.board import Board
@@ -114,6 +115,10 @@ def test_reports_count_what_is_served_and_say_what_is_not(board, logdir):
     assert [notice["kind"] for notice in sources["notices"]["items"]] == ["events-win"]
 
 
+def leading(rows):
+    return leading_hparams(rows, values_by_hparam(rows.values()))
+
+
 def rows_of(values, folder=""):
     rows = {}
     for name, each in values.items():
@@ -125,12 +130,12 @@ def rows_of(values, folder=""):
 def test_each_study_has_its_own_settings_on_the_first_screen():
     large = {name: [1, 2, 3, 4] for name in "abcdef"} | {"epochs": [5] * 4}
     small = {"width": [1, 2], "rate": [1, 2], "epochs": [9, 9]}
-    marked = leading_hparams(rows_of(large, "large/") | rows_of(small, "small/"))
+    marked = leading(rows_of(large, "large/") | rows_of(small, "small/"))
     assert sorted(marked) == ["a", "b", "c", "rate", "width"]
 
 
 def test_in_one_study_every_setting_that_varies_is_marked():
-    assert leading_hparams(rows_of({name: [1, 2] for name in "abcdefgh"})) == {*"abcdefgh"}
+    assert leading(rows_of({name: [1, 2] for name in "abcdefgh"})) == {*"abcdefgh"}
 
 
 def test_rows_share_a_score_where_their_own_would_not_fit_on_the_first_screen():
@@ -143,12 +148,12 @@ def test_the_first_hparams_are_those_that_somebody_chose():
     values = {name: [1, 2, 3, 4] for name in ("lr", "wd", "seed", "width", "warmup")}
     values |= {"a_rare": [1, 2], "batch": [8] * 4, "label": [*"abcd"], "data_dir": [*"abcd"]}
     values |= {"ckpt": ["/a", "/b", "/c", "/d"], "commit": ["0a1b2c3d", "4e5f6a7b"] * 2}
-    assert leading_hparams(rows_of(values)) == {"lr", "wd", "seed", "width", "warmup"}
+    assert leading(rows_of(values)) == {"lr", "wd", "seed", "width", "warmup"}
 
 
 def test_only_hparams_that_differ_are_marked_as_differing():
     values = {"lr": [1, 2], "batch_size": [8, 8], "data_dir": ["/data"] * 2, "epochs": [3, 3]}
-    assert leading_hparams(rows_of(values)) == {"lr"}
+    assert leading(rows_of(values)) == {"lr"}
 
 
 def test_every_row_has_a_score_before_any_best_column():

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tb_multiformat.bridge.provider import best
 from tb_multiformat.infer.names import classify
+from tb_multiformat.model.hparams import values_by_hparam
 from tb_multiformat.model.run import Hparam, Run, as_path
 from tb_multiformat.runs.final_scores import is_one_record
 from tb_multiformat.runs.rows import nearest_row
@@ -132,24 +133,20 @@ def _serving_more(columns: Sequence[Column], holders: Mapping[Column, set[str]])
     return chosen
 
 
-def values_by_hparam(rows: Iterable[Mapping[str, Hparam]]) -> dict[str, list[Hparam]]:
-    values: dict[str, list[Hparam]] = {}
-    for row in rows:
-        for name, value in row.items():
-            values.setdefault(name, []).append(value)
-    return values
-
-
-def leading_hparams(rows: Mapping[str, Mapping[str, Hparam]]) -> set[str]:
+def leading_hparams(
+    rows: Mapping[str, Mapping[str, Hparam]], values: Mapping[str, Sequence[Hparam]]
+) -> set[str]:
     """Those to mark as differing. TensorBoard puts them first, and otherwise goes by name.
 
     The studies take turns at the first screen, each with a setting that varies among its own rows.
     Other hparams that differ are marked only where their names leave those on the screen.
     """
-    values = values_by_hparam(rows.values())
     varying = [name for name in _varying(values) if not _is_bookkeeping(name, values[name])]
     varying.sort(key=lambda name: (-len(values[name]), name))
-    studies = [_varying(values_by_hparam(study)) for study in _studies(rows)]
+    studies = [
+        _varying(values if len(study) == len(rows) else values_by_hparam(study))
+        for study in _studies(rows)
+    ]
     shown: set[str] = set()
     for _ in varying[:_SHOWN_AT_FIRST]:
         need: dict[str, float] = dict.fromkeys((n for n in varying if n not in shown), 0)

@@ -19,10 +19,9 @@ from tb_multiformat.bridge.provider.columns import (
     leading_hparams,
     metric_columns,
     only_logs,
-    values_by_hparam,
 )
 from tb_multiformat.bridge.provider.sessions import HparamTags, Session
-from tb_multiformat.model.hparams import settle_types
+from tb_multiformat.model.hparams import settle_types, values_by_hparam
 from tb_multiformat.model.run import Hparam, Run, as_path
 from tb_multiformat.runs.rows import nearest_row
 
@@ -73,7 +72,9 @@ def build_table(
         tags.setdefault(name, set()).update(more)
     found |= dict.fromkeys(_mistaken_for_rows(tags, found), Session())
     settled = settle_types(session.hparams for session in found.values())
-    found = {n: replace(s, hparams=h) for (n, s), h in zip(found.items(), settled, strict=True)}
+    for (name, session), hparams in zip([*found.items()], settled, strict=True):
+        if hparams != session.hparams:
+            found[name] = replace(session, hparams=hparams)
     rows = {as_path(name) for name in found}
     stand_ins = only_logs(runs, tags, rows) if directions else {}
     columns = metric_columns(tags, rows, stand_ins, directions)
@@ -105,8 +106,9 @@ def _experiment(
         time_created_secs=experiment.time_created_secs,
     )
     settings = {name: row.hparams for name, row in rows.items()}
-    leading = leading_hparams(settings)
-    for name, taken in values_by_hparam(settings.values()).items():
+    values = values_by_hparam(settings.values())
+    leading = leading_hparams(settings, values)
+    for name, taken in values.items():
         info = union.hparam_infos.add(name=name, differs=name in leading)
         _describe(info, sorted(set(taken)))
         if name in hparams:

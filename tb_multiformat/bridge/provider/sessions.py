@@ -72,13 +72,13 @@ class Session:
     def described_by(self, run: Run) -> Session:
         # Lightning joins nested keys with `/` in its event files.
         own = {k: v for k, v in self.hparams.items() if k.replace("/", ".") not in run.hparams}
-        return replace(
-            self,
-            hparams={**own, **run.hparams},
-            status=run.status or self.status,
-            start_time=run.start_time or self.start_time or run.first_time(),
-            end_time=run.end_time or self.end_time,
-            group="",
+        return Session(
+            {**own, **run.hparams},
+            run.status or self.status,
+            run.start_time or self.start_time or run.first_time(),
+            run.end_time or self.end_time,
+            model_uri=self.model_uri,
+            monitor_url=self.monitor_url,
         )
 
     def encode(self) -> dict[str, bytes]:

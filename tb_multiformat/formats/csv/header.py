@@ -124,12 +124,19 @@ def _without_header(lines: _Lines, options: ReadOptions) -> tuple[CsvDialect, in
 def _has_sparse_end(head: bytes, start: int, dialect: CsvDialect) -> bool:
     """Whether the first line that ends in a delimiter has just the header's fields."""
     mark = dialect.delimiter.encode()
-    line_ends = [end for end in (b"\n", b"\r") if end in head]
-    ends = [at for end in line_ends if (at := head.find(mark + end, start)) >= 0]
+    searches = [_line_end_after(mark, end) for end in (b"\n", b"\r") if end in head]
+    found = (each.search(head, start + len(mark)) for each in searches)
+    ends = [each.start() - len(mark) for each in found if each]
     if not ends or dialect.delimiter in (SPACES, MIXED) or not all(dialect.header[-1:]):
         return False
     line = head[start : min(ends) + 1].splitlines()[-1].decode("utf-8", "replace")
     return len(split(line, dialect.delimiter)) == len(dialect.header)
+
+
+@lru_cache(maxsize=64)
+def _line_end_after(mark: bytes, end: bytes) -> re.Pattern[bytes]:
+    """It looks for the line end first, which is the rarer of the two."""
+    return re.compile(end + b"(?<=" + re.escape(mark + end) + b")")
 
 
 def _with_header(lines: _Lines, header: _Candidate, options: ReadOptions) -> CsvDialect:

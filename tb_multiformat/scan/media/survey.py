@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from tb_multiformat.infer.names import listed
 from tb_multiformat.layouts.folder import Folder
@@ -21,6 +22,7 @@ _PROJECT_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg", "LICENSE"
 _LABEL_FOLDERS = frozenset({"labels", "annotations", "Annotations", "masks"})
 _LABEL_FILES = (".txt", ".xml", ".lab")
 _FEWEST_LABELLED = 5
+_TELLING_SUFFIXES = (*(s for each in SUFFIXES.values() for s in each), *_CODE, ".md", ".txt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +46,23 @@ class Survey:
         return bool(self.names or self.chosen)
 
 
+NOTHING = Survey()
+
+
+@lru_cache(maxsize=4096)
+def _says_nothing(name: str) -> bool:
+    """Whether a survey would be the same without this name, as it is for most in a sweep."""
+    is_marker = name == ".git" or name in _PROJECT_FILES or name in _LABEL_FOLDERS
+    return not (is_marker or name.lower().endswith(_TELLING_SUFFIXES))
+
+
 def survey(
     folder: Folder, files: Collection[str], choice: MediaChoice, entries: Collection[str]
 ) -> Survey:
     """`entries` are all the folder's names, also those that are taken or excluded."""
-    links = folder.links
+    links, is_own = folder.links, is_personal(folder.path, entries)
+    if not (links or choice.globs or is_own) and all(map(_says_nothing, entries)):
+        return NOTHING
     names: dict[MediaKind, list[str]] = {}
     chosen: dict[MediaKind, list[str]] = {}
     own = [name for name in files if name[0] != "." and name not in links]
@@ -74,7 +88,7 @@ def survey(
         is_project=".git" in entries
         or not _PROJECT_FILES.isdisjoint(files)
         or (has_code and (not folder.within or "README.md" in files)),
-        is_personal=is_personal(folder.path, entries),
+        is_personal=is_own,
         has_label_files=_are_labelled(
             [*names.get("images", ()), *names.get("audio", ())], by_suffix
         ),
