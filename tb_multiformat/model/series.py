@@ -58,7 +58,7 @@ class Series:
     @property
     def is_lone_score(self) -> bool:
         """One value with no step of its own, such as a final score."""
-        return self.fills_only and self.count == 1
+        return self.fills_only and len(self.steps) == 1 and not self.omitted
 
     @property
     def times(self) -> Floats:

@@ -63,7 +63,7 @@ class Table:
     def of_records(cls, records: Sequence[Mapping[str, Any]]) -> Table:
         """A row for each record. Nested keys join with `/`."""
         if len(records) == 1:
-            return replace(cls.of(_cells_as_columns(flatten_record(records[0]))), rows=1)
+            return cls(_cells_as_columns(flatten_record(records[0])), 1)
         found: dict[str, tuple[list[int], list[Any]]] = {}
         for row, record in enumerate(records):
             for name, cell in flatten_record(record).items():
@@ -121,7 +121,10 @@ def _cells_as_columns(record: Mapping[str, Any]) -> dict[str, Column]:
     limits.COLUMNS.enforce(len(record))
     numbers = {name: cell for name, cell in record.items() if type(cell) in (float, int)}
     cells = dict(zip(numbers, Column.of([*numbers.values()]).values[:, None], strict=True))
-    return {n: Column(1, cells[n]) if n in cells else Column.of([c]) for n, c in record.items()}
+    return {
+        printable(n.strip()): Column(1, cells[n]) if n in cells else Column.of([cell])
+        for n, cell in record.items()
+    }
 
 
 def is_unnamed(name: str) -> bool:

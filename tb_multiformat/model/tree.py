@@ -5,12 +5,13 @@ from __future__ import annotations
 import abc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
 from tb_multiformat.model.notice import Notice
-from tb_multiformat.model.table import Table
+from tb_multiformat.model.table import Table, flatten_record
 
 PIECE_VALUES = 1 << 20
 
@@ -70,7 +71,7 @@ class Frame:
     """The column that labels the rows, if there is just one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tree:
     """One document. Its arrays and frames can be read until its format is asked for more."""
 
@@ -83,3 +84,14 @@ class Tree:
     """Its format holds data and models more often than logs, even under a name like `results`."""
     is_head: bool = False
     """Only the start of a large file, offered so that a refusal spares parsing the rest."""
+
+    @cached_property
+    def leaves(self) -> dict[str, Any]:
+        """What its dictionaries hold, by path. A root that is none is the only leaf, `""`."""
+        return flatten_record(self.root) if isinstance(self.root, dict) else {"": self.root}
+
+    @cached_property
+    def stored(self) -> dict[str, Array | Frame]:
+        """The leaves that are arrays or frames. An abstract class is slow to check for."""
+        others = ((n, leaf) for n, leaf in self.leaves.items() if type(leaf) not in (float, int))
+        return {name: leaf for name, leaf in others if isinstance(leaf, Array | Frame)}

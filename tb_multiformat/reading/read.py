@@ -87,6 +87,7 @@ class _FileReader:
             return self._read_copy(request, io.BytesIO(file.read()))
 
     def read_local(self, request: ReadRequest, previous: ParsedFile | None) -> ParsedFile:
+        _check_not_empty(request)  # Such as a marker, which is not worth opening.
         open_file = partial(request.disk.open, request.path)
         for _ in range(_ATTEMPTS):
             with contextlib.suppress(RewrittenError), open_file() as file:
@@ -105,8 +106,7 @@ class _FileReader:
     def _read_stored(
         self, request: ReadRequest, file: BinaryIO, previous: ParsedFile | None
     ) -> ParsedFile:
-        if not request.stamp.size and not any(request.companion_stamps):
-            raise UnrecognizedError("it is empty")
+        _check_not_empty(request)
         gzipped, encoding = request.is_gzipped, request.options.encoding
         is_text = any(form.is_text for form in request.formats)
         if is_text and not (gzipped or encoding):
@@ -146,6 +146,11 @@ class _FileReader:
         if request.candidates and not head.endswith(b"\n"):  # Its first line may be unfinished.
             self.format = request.candidates[-1]
         raise UnrecognizedError("it is neither a table nor JSON")
+
+
+def _check_not_empty(request: ReadRequest) -> None:
+    if not request.stamp.size and not any(request.companion_stamps):
+        raise UnrecognizedError("it is empty")
 
 
 def _read_as(

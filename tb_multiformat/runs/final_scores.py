@@ -25,8 +25,7 @@ _WIDEST_FIRST_ROW = 100
 
 
 def is_one_record(run: Run) -> bool:
-    all_series = run.series.values()
-    return bool(run.series) and all(each.fills_only and each.count == 1 for each in all_series)
+    return bool(run.series) and all(each.is_lone_score for each in run.series.values())
 
 
 def uncharted(series: Mapping[str, Series]) -> list[str]:

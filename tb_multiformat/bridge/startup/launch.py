@@ -33,6 +33,7 @@ from tb_multiformat.scan.options import (
 from tb_multiformat.store.follower import DEFAULT_INTERVAL, Follower
 from tb_multiformat.store.store import Entry, Store
 
+_YOUNG_COLLECTIONS_FOR_AN_OLD_ONE = 30
 _THREAD_SWITCH_SECONDS = 0.001
 """At the default, each system call of a small read waits 5 ms behind a large parse."""
 
@@ -72,7 +73,7 @@ class Launch:
             has_helpers=is_command,
         )
         if is_command:
-            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, _YOUNG_COLLECTIONS_FOR_AN_OLD_ONE)
             sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         self._store = Store(entries_of(logdir, getattr(flags, "logdir_spec", None)), options)
         self._follower = Follower(self._store, self._interval)

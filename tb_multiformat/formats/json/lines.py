@@ -55,6 +55,8 @@ class JsonLines(TwoSpeedFormat[JsonDialect]):
     def recognizes(self, head: bytes, suffix: str, options: ReadOptions) -> bool:
         if suffix in (".jsonl", ".ndjson") and head.startswith(b'{"'):
             return True
+        if head.startswith(b"{\n"):  # An indented document.
+            return False
         lines = [line for line in head.decode("utf-8-sig", "replace").splitlines() if line.strip()]
         first = lines[0].strip() if lines else ""
         closed = first.startswith("{") and _is_json(first)

@@ -10,7 +10,7 @@ from typing import Any
 from tb_multiformat.infer.cells import LONGEST_VECTOR
 from tb_multiformat.infer.names import classify
 from tb_multiformat.infer.trees import curves, records, studies, unnamed
-from tb_multiformat.infer.trees.breakdowns import without_breakdowns
+from tb_multiformat.infer.trees.breakdowns import MOST_LIKE_ENTRIES, without_breakdowns
 from tb_multiformat.model.cells import read_cell
 from tb_multiformat.model.column import Column
 from tb_multiformat.model.hparams import flatten_hparams
@@ -51,10 +51,11 @@ def tables_of(tree: Tree, options: ReadOptions, rows: int | None = None) -> list
     if (frame := records.pandas_frame(root)) is not None:
         return [frame]
     left_out: list[Notice] = []
-    if options.conventional and not options.log:
-        root = without_breakdowns(root, left_out)
+    leaves = tree.leaves if root is tree.root else flatten_record(root)
+    if options.conventional and not options.log and len(leaves) > MOST_LIKE_ENTRIES:
+        leaves = flatten_record(without_breakdowns(root, left_out))
     tables = []
-    members = _members_of_runs(_without_media(flatten_record(root), options), tree.attributes)
+    members = _members_of_runs(_without_media(leaves, options), tree.attributes)
     hparams = _attribute_hparams(tree.attributes, members)
     for run, own in members.items():
         found = [*_run_tables(own, rows)]
@@ -141,9 +142,11 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
             values[name] = leaf
         elif leaf and not (isinstance(leaf, Array) and 0 in leaf.shape):  # Else not logged yet.
             sequences[name] = leaf
-    is_stored = any(isinstance(leaf, _STORED) for leaf in leaves.values())
+    is_stored = any(issubclass(kind, _STORED) for kind in {*map(type, leaves.values())})
     if not is_stored and (not sequences or _is_one_record(sequences, values)):
-        chosen = config | {n: v for n, v in values.items() if _names_a_choice(n, v)}
+        chosen = config | {
+            n: v for n, v in values.items() if isinstance(v, str) and _names_a_choice(n)
+        }
         record = Table.of_records([{n: v for n, v in leaves.items() if n not in chosen}])
         hparams = flatten_hparams({n.replace("/", "."): v for n, v in chosen.items()})
         yield replace(record, hparams=hparams)
@@ -155,9 +158,9 @@ def _run_tables(leaves: dict[str, Any], rows: int | None) -> Iterator[Table]:
         yield replace(Table.of_records([scores]), hparams=flatten_hparams(settings))
 
 
-def _names_a_choice(name: str, value: Any) -> bool:
+def _names_a_choice(name: str) -> bool:
     """Whether it is such as `"algorithm": "mlp"`. Other text may be a duration or a host."""
-    return isinstance(value, str) and "/" not in name and classify(name).has("setting")
+    return "/" not in name and classify(name).has("setting")
 
 
 def _is_one_record(lists: dict[str, list[Any]], values: dict[str, Any]) -> bool:

@@ -19,7 +19,7 @@ from tb_multiformat.model.media import ArrayRow, Media
 from tb_multiformat.model.notice import NotALogError, Notice
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import Run, ancestors, join
-from tb_multiformat.model.table import Table, flatten_record
+from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array, Tree
 
 _COUNTER = r"(?:global_?)?(?:step|iter|iteration|epoch|round)s?"
@@ -31,8 +31,8 @@ _MOST_AVERAGED = 10_000_000
 
 def tables_and_histograms(tree: Tree, options: ReadOptions, modified: float) -> list[Table | Run]:
     """As `screened_tables`. A table's `arrays` get their steps when the table is read."""
-    leaves = flatten_record(tree.root) if isinstance(tree.root, dict) and not tree.is_head else {}
-    arrays = {n: a for n, a in leaves.items() if isinstance(a, Array) and a.is_numeric and a.shape}
+    stored = tree.stored if isinstance(tree.root, dict) and not tree.is_head else {}
+    arrays = {n: a for n, a in stored.items() if isinstance(a, Array) and a.is_numeric and a.shape}
     numbered = _in_numbered_groups(arrays, is_log=options.trusted)
     taken = {name for by_step in numbered.values() for name in by_step.values()}
     axes = dict(_stacked({name: array for name, array in arrays.items() if name not in taken}))
@@ -43,7 +43,7 @@ def tables_and_histograms(tree: Tree, options: ReadOptions, modified: float) -> 
         for name in axes
         if is_weight(name, arrays[name]) or math.prod(arrays[name].shape) > _MOST_AVERAGED
     }
-    rest = replace(tree, root={name: leaf for name, leaf in leaves.items() if name not in taken})
+    rest = replace(tree, root={n: leaf for n, leaf in tree.leaves.items() if n not in taken})
     tables = _tables_beside_groups(rest, options) if numbered else screened_tables(rest, options)
     for name, axis in axes.items():
         if not _is_dropped(name, options):

@@ -54,7 +54,11 @@ def with_numbered_rows(node: Any, depth: int = 0) -> Any:
         return node
     first = _COUNTING_KEY.fullmatch(next(iter(node)))
     if not (first and classify(first[1]).unit and all(map(_is_plain, node.values()))):
-        return {key: with_numbered_rows(value, depth + 1) for key, value in node.items()}
+        inner = (
+            (k, v, with_numbered_rows(v, depth + 1)) for k, v in node.items() if isinstance(v, dict)
+        )
+        changed = {key: new for key, old, new in inner if new is not old}
+        return node | changed if changed else node
     counts = [_COUNTING_KEY.fullmatch(key) for key in node]
     if not all(count and count[1] == first[1] for count in counts):
         return node

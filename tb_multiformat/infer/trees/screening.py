@@ -20,7 +20,7 @@ from tb_multiformat.model.notice import NotALogError
 from tb_multiformat.model.options import ReadOptions
 from tb_multiformat.model.run import ancestors, join
 from tb_multiformat.model.series import Floats
-from tb_multiformat.model.table import Table, flatten_record
+from tb_multiformat.model.table import Table
 from tb_multiformat.model.tree import Array, Frame, Tree
 
 _LONGEST_NAME = 40
@@ -38,8 +38,7 @@ def screened_tables(tree: Tree, options: ReadOptions) -> list[Table]:
         _refuse({"it holds model weights": has_weights and not is_vouched_for})
         _screen_head(tree, options)
         return []
-    leaves = flatten_record(tree.root) if isinstance(tree.root, dict) else {"": tree.root}
-    stored = {name: leaf for name, leaf in leaves.items() if isinstance(leaf, Array | Frame)}
+    stored = tree.stored
     if not is_vouched_for:
         _refuse(
             {
