@@ -29,6 +29,8 @@ _BUSY_TICK_SECONDS = 0.05
 _PAUSE_PER_WORK = 3.0
 _LONGEST_PAUSE_SECONDS = 0.25
 _UNWATCHED_SECONDS = 5.0
+_SCANS_IN_A_LOAD = 5
+"""A load of small logs takes no longer than so many scans of their folders."""
 _LONGEST_RESPITE_SECONDS = 1.0
 _CHECK_SECONDS = 0.15
 _CHECK_SHARE_OF_A_CORE = 0.03
@@ -92,9 +94,10 @@ class Follower:
         """Watching a large tree would slow the first load, so logs are only stamped meanwhile."""
         cpu = time.thread_time()
         self._guarded(self._store.scan)
-        until, next_check = time.monotonic() + _UNWATCHED_SECONDS, 0.0
+        scan = time.thread_time() - cpu
+        until, next_check = time.monotonic() + max(_UNWATCHED_SECONDS, _SCANS_IN_A_LOAD * scan), 0.0
         # Watching begins with another scan, which would also slow the first requests.
-        respite = min(_PAUSE_PER_WORK * (time.thread_time() - cpu), _LONGEST_RESPITE_SECONDS)
+        respite = min(_PAUSE_PER_WORK * scan, max(_LONGEST_RESPITE_SECONDS, scan))
         while not self._stop.is_set() and time.monotonic() < until:
             self._wake.clear()
             if time.monotonic() >= next_check:
