@@ -1,6 +1,7 @@
 """Times the Compare tab in a real Chromium: `python -m tools.bench_compare`.
 
-Each time runs from the click to the first frame after the charts and the table are drawn.
+Each time runs from the click to the first frame after the charts and the table are drawn. It is
+taken in the browser, as Playwright's own search for a control takes longer than some changes do.
 """
 
 from __future__ import annotations
@@ -9,19 +10,46 @@ import argparse
 import os
 import shutil
 import statistics
+import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
+from tb_multiformat.bridge.compare.plotly_script import plotly_script
 from tools.board import Board
 from tools.workloads import DATA, Workload
 
 SEEDS = 5
-_DRAWN = """main => new Promise((done) => {
-  const check = () => main.ariaBusy === 'false' ? setTimeout(done) : requestAnimationFrame(check);
-  requestAnimationFrame(check);
+_PAUSE_SECONDS = 1
+"""A person looks at each picture before the next click."""
+_DRAWN = """() => new Promise((done) => {
+  const check = () => window.top.drawnAt > window.top.actedAt
+    ? done((window.top.drawnAt - window.top.actedAt) / 1000) : setTimeout(check, 50);
+  check();
 })"""
+_PLOTLY_ALONE = """async () => {
+  const start = performance.now();
+  const script = Object.assign(document.createElement('script'), {src: 'plotly.js'});
+  await new Promise((onload) => document.head.append(Object.assign(script, {onload})));
+  await Plotly.react(document.body, [{x: [1, 2], y: [1, 2]}]);
+  return (performance.now() - start) / 1000;
+}"""
+_STOPWATCH = """
+const now = () => performance.timeOrigin + performance.now();
+for (const kind of ['mousedown', 'input']) {
+  addEventListener(kind, () => { window.top.actedAt ||= now(); }, true);
+}
+new MutationObserver((changes) => {
+  const {target} = changes.at(-1);
+  if (target.tagName !== 'MAIN' || target.ariaBusy !== 'false') return;
+  requestAnimationFrame(() => setTimeout(() => {
+    if (target.ariaBusy === 'false' && window.top.actedAt) window.top.drawnAt ||= now();
+  }));
+}).observe(document, {subtree: true, attributeFilter: ['aria-busy']});
+"""
 
 
 @dataclass(frozen=True)
@@ -39,6 +67,7 @@ def measure(browser: Browser, work: Workload, form: str) -> dict[str, float]:
             raise TimeoutError("the runs did not load")
         page = browser.new_page(viewport={"width": 1500, "height": 900})
         page.set_default_timeout(120_000)
+        page.add_init_script(_STOPWATCH)
         page.goto(f"{board.url}/#multiformat")
         page.frame_locator("iframe").get_by_text("Up to date").wait_for()
         time.sleep(3)  # The server starts to watch the folders.
@@ -56,6 +85,7 @@ def measure(browser: Browser, work: Workload, form: str) -> dict[str, float]:
             "hide a row": tab.locator("tbody input").first.click,
             "best values": lambda: choose("Values", "best"),
             "smooth": lambda: tab.get_by_label("Smoothing").fill("0.6"),
+            "x axis": lambda: choose("X axis", "kl"),
             "filter": tab.get_by_label("false").click,
             "draw all": tab.get_by_label("Draw all rows").click,
         }
@@ -65,13 +95,34 @@ def measure(browser: Browser, work: Workload, form: str) -> dict[str, float]:
                 choose("Filter by", "augment")
             if name == "draw all" and not tab.get_by_label("Draw all rows").count():
                 continue
-            start = time.perf_counter()
-            act()
-            tab.locator("main").evaluate(_DRAWN)
-            seconds[name] = time.perf_counter() - start
+            seconds[name] = _timed(page, act)
             if trouble := tab.locator("#status").inner_text():
                 raise RuntimeError(f"{name}: {trouble}")
         page.screenshot(path=DATA / f"compare-{work.name}.png")
+        page.evaluate("location.hash = 'multiformat'")
+        page.reload()
+        page.frame_locator("iframe").get_by_text("Up to date").wait_for()
+        seconds["open again"] = _timed(page, actions["open"])
+        page.close()
+    return seconds
+
+
+def _timed(page: Page, act: Callable[[], None]) -> float:
+    time.sleep(_PAUSE_SECONDS)
+    page.evaluate("window.actedAt = window.drawnAt = 0")
+    act()
+    return float(page.evaluate(_DRAWN))
+
+
+def plotly_alone(browser: Browser) -> float:
+    """A blank page loads Plotly from a file and draws two points. It is the floor of `open`."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "plotly.js").write_bytes(plotly_script())
+        Path(folder, "blank.html").write_text("<body></body>")
+        page = browser.new_page()
+        page.goto(Path(folder, "blank.html").as_uri())
+        time.sleep(_PAUSE_SECONDS)
+        seconds = float(page.evaluate(_PLOTLY_ALONE))
         page.close()
     return seconds
 
@@ -89,6 +140,8 @@ def main() -> None:
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=path)
+        floor = statistics.median(plotly_alone(browser) for _ in range(flags.repeats))
+        print(f"Plotly alone, seconds: {floor:.2f}")
         for work in works:
             tries = [measure(browser, work, flags.form) for _ in range(flags.repeats)]
             medians = (f"{k} {statistics.median(t[k] for t in tries):.2f}" for k in tries[0])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_multiformat.model.run import Run, as_path, join
+from tb_multiformat.model.run import Run, as_path
 from tb_multiformat.model.series import Floats
 from tb_multiformat.reports.curves import GroupCurve, Points
 from tb_multiformat.reports.queries import ChartQuery
@@ -92,9 +92,11 @@ def chart_of(
 ) -> Chart:
     """The keys of `query` are spelled as the rows have them. `along` is an hparam that is x."""
     holders: dict[str, list[tuple[Row, str]]] = {metric: [] for metric in metrics}
-    for row in rows:
-        for tag in {tag for name in row.names for tag in runs[name].series}:
-            holders.get(join(row.split, tag), []).append((row, tag))
+    for metric, held in holders.items():
+        for row in rows:
+            tag = metric.removeprefix(f"{row.split}/") if row.split else metric
+            if (tag != metric or not row.split) and any(tag in runs[n].series for n in row.names):
+                held.append((row, tag))
     drawn = list({row.label: row for each in holders.values() for row, _ in each}.values())
     facets = value_names(drawn, query.facet, with_keys=True)
     places = value_names(drawn, query.facet + along, with_keys=True)
@@ -104,7 +106,7 @@ def chart_of(
     panels: list[Panel] = []
     unplaced, partial = [], []
     for metric, held in holders.items():
-        units = {runs[n].series[t].unit for r, t in held for n in r.names if t in runs[n].series}
+        units = {e.unit for r, t in held for n in r.names if (e := runs[n].series.get(t))}
         x = query.x or ("step" if len(units) > 1 else None)
         lines: dict[str, dict[str, list[Line]]] = {facet: {} for facet in facets.values()}
         for row, tag in (each for each in held if each[0].label not in query.hidden):

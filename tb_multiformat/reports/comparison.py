@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from tb_multiformat.infer.names import classify
@@ -176,13 +177,13 @@ def _varying_hparams(table: pd.DataFrame, name: str) -> list[str]:
     columns = {k.removeprefix(HPARAMS): table[k] for k in table.columns if k.startswith(HPARAMS)}
     if len(table) == 1:
         return list(columns)
-    varying = {
-        key: each.tolist() for key, each in columns.items() if each.nunique(dropna=False) > 1
-    }
-    jobs = [
-        Job(run, "", {k: each[at] for k, each in varying.items() if pd.notna(each[at])})
-        for at, run in enumerate(table[name])
-    ]
+    varying = [key for key, each in columns.items() if each.nunique(dropna=False) > 1]
+    known: list[dict[str, Any]] = [{} for _ in range(len(table))]
+    for key in varying:
+        values = columns[key].tolist()
+        for at in np.flatnonzero(columns[key].notna()).tolist():
+            known[at][key] = values[at]
+    jobs = [Job(run, "", each) for run, each in zip(table[name], known, strict=True)]
     settings = apart_from_names(jobs)
     kinds = {key: len({each[key] for each in settings if key in each}) for key in varying}
     keys = [key for key in varying if len({each.get(key) for each in settings}) > 1]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from tb_multiformat.infer.names import classify, listed
@@ -61,6 +62,7 @@ class RowFinder:
         self.keys = {key for run in runs.values() for key in run.hparams}
         self.rows = lru_cache(8)(self._rows)
         self._seed_groups = lru_cache(4)(lambda over: groups_by_entry(snapshot, runs, over))
+        self._lone_rows = cache(self._alone)
         self._seeds: dict[object, Seeds] = {}
 
     @cached_property
@@ -142,7 +144,8 @@ class RowFinder:
                         Row(join(entry, group.label, path), seeds, path, each, split_of(path))
                     )
         names -= {name for seed, runs in below.items() for name in (seed, *runs.values())}
-        rows += (self._alone(name, apart) for name in names)
+        more = tuple(key for key in apart if key not in self.keys)  # A row has its own hparams.
+        rows += (self._lone_rows(name, more) for name in names)
         return sorted(rows, key=lambda row: row.label)
 
     def _alone(self, name: str, apart: Sequence[str]) -> Row:
@@ -250,6 +253,8 @@ def in_natural_order(value: Hparam | None) -> tuple[int, float, list[str | int]]
     """A sort key: numbers by size, then text with `res50` before `res101`, then no value."""
     if value is None:
         return 2, 0, []
+    if isinstance(value, float) and math.isfinite(value):
+        return 0, value, []
     text = hparam_text(value)
     if not isinstance(number := spelled_value(text), str):
         return 0, number, []

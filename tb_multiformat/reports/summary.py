@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -76,7 +77,8 @@ class RunTable:
 
     def _of_tag(self, tag: str) -> dict[str, Any]:
         if tag not in self._statistics:
-            rows = [_statistics(run.series.get(tag)) for run in self._found.values()]
+            with np.errstate(all="ignore"):
+                rows = [_statistics(run.series.get(tag)) for run in self._found.values()]
             self._statistics[tag] = {
                 key: _column([row.get(key) for row in rows], key) for key in max(rows, key=len)
             }
@@ -115,21 +117,24 @@ def hparam_columns(rows: Sequence[Mapping[str, Hparam]]) -> dict[str, Any]:
 def _statistics(series: Series | None) -> dict[str, float | None]:
     if series is None:
         return {"count": 0}
-    values = series.values
-    points = {
-        "first": series.point(0)[::2],
-        "last": series.point(-1)[::2],
-        "min": best_point(series, "min"),
-        "max": best_point(series, "max"),
+    steps, values = series.steps, series.values
+    least, greatest = (best_point(series, way) or (None, None) for way in ("min", "max"))
+    known, total = values, float(np.add.reduce(values))
+    if math.isnan(total):
+        known = values[~np.isnan(values)]
+        total = float(np.add.reduce(known))
+    return {
+        "first": values.item(0),
+        "first_step": steps.item(0),
+        "last": values.item(-1),
+        "last_step": steps.item(-1),
+        "min": least[1],
+        "min_step": least[0],
+        "max": greatest[1],
+        "max_step": greatest[0],
+        "mean": total / len(known) if len(known) else None,
+        "count": len(values),
     }
-    found: dict[str, float | None] = {}
-    for name, point in points.items():
-        step, found[name] = point or (None, None)
-        found[f"{name}_step"] = step
-    known = values[~np.isnan(values)]
-    with np.errstate(all="ignore"):
-        mean = float(known.mean()) if len(known) else None
-    return {**found, "mean": mean, "count": len(values)}
 
 
 def value_at_best(series: Series, best: BestStep | None) -> float | None:

@@ -22,8 +22,7 @@ def best_point(series: Series, direction: str) -> tuple[int, float] | None:
     at = int(values.argmin() if direction == "min" else values.argmax())
     if not math.isfinite(values.item(at)):
         at = int(_costs(values, direction).argmin())
-    step, _, value = series.point(at)
-    return (step, value) if math.isfinite(value) else None
+    return (series.steps.item(at), value) if math.isfinite(value := values.item(at)) else None
 
 
 def best_so_far(series: Series, direction: str) -> Ints:

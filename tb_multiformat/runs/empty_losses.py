@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tb_multiformat.model.series import Series
 from tb_multiformat.runs.units import Curves
 
 
+@lru_cache(maxsize=4096)
 def is_loss(tag: str) -> bool:
     name = classify(tag)
     return name.is_score and "loss" in name.words
@@ -27,15 +29,19 @@ class EmptyLosses:
                 self._losses.setdefault(tag, []).append(curves[tag])
         self._ends = {tag: {*map(_end, each)} for tag, each in self._losses.items()}
 
-    def has_diverged(self, run: str, tag: str, siblings: Iterable[str]) -> bool:
+    def diverged(self, run: str, siblings: Collection[str]) -> set[str]:
+        """The losses of a run whose cells have gone empty."""
+        curves = self._logs.get(run, {})
+        if len({each.steps.item(-1) for each in curves.values()}) < 2:
+            return set()
+        return {tag for tag in filter(is_loss, curves) if self._has_diverged(curves, tag, siblings)}
+
+    def _has_diverged(self, curves: Curves, tag: str, siblings: Collection[str]) -> bool:
         """Whether the rest of the row went on, past where this loss was due again.
 
         A loss that ends at one step in every run ends by design. While another loss goes on, this
         one may only be late or belong to a phase, so it takes two gaps and a seed that has more.
         """
-        curves = self._logs.get(run, {})
-        if tag not in curves or not is_loss(tag):
-            return False
         loss = curves[tag]
         going_on = {t: each for t, each in curves.items() if _goes_on(t, each, loss)}
         if not going_on or not (interval := self._interval(tag, loss)):

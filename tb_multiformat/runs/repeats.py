@@ -6,7 +6,6 @@ any two runs, so they have to be set aside before two configs can be called equa
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -50,7 +49,7 @@ def chosen_settings(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
     own_names = [_own_names(job, uses) for job in jobs]
     # A tracker's id is nobody's choice, whichever setting holds it.
     ids = [[job.id, job.id[:8]] if _DRAWN_ID.fullmatch(job.id) else [] for job in jobs]
-    chosen = [{key: _comparable(value) for key, value in job.hparams.items()} for job in jobs]
+    chosen = [_comparable(job.hparams) for job in jobs]
     holders: dict[str, list[int]] = {}
     for at, job in enumerate(jobs):
         for key in job.hparams:
@@ -77,8 +76,9 @@ def apart_from_names(jobs: Sequence[Job]) -> list[dict[str, Hparam]]:
     """As `chosen_settings` where any job may repeat any other. A real seed stays a setting."""
     # Each gets a seed of its own, which no text can hold.
     jobs = [job._replace(seeds=(f"\0{at}",)) for at, job in enumerate(jobs)]
+    seeds = sorted(filter(_is_seed, {key for job in jobs for key in job.hparams}))
     return [
-        settings | {key: value for key, value in job.hparams.items() if _is_seed(key)}
+        settings | {key: job.hparams[key] for key in seeds if key in job.hparams}
         for job, settings in zip(jobs, chosen_settings(jobs), strict=True)
     ]
 
@@ -87,9 +87,9 @@ def _is_seed(key: str) -> bool:
     return classify(key).has("seed") or classify(key).words >= {"random", "state"}
 
 
-def _comparable(value: Hparam) -> Hparam:
+def _comparable(hparams: Mapping[str, Hparam]) -> dict[str, Hparam]:
     """NaN equals nothing, but its text does."""
-    return hparam_text(value) if isinstance(value, float) and math.isnan(value) else value
+    return {key: v if v == v else hparam_text(v) for key, v in hparams.items()}
 
 
 def _own_names(job: Job, uses: Counter[str]) -> list[str]:
@@ -108,9 +108,9 @@ def _is_repeated_number(
     key: str, values: list[Hparam], seeds: list[tuple[str, ...]], names: list[list[str]]
 ) -> bool:
     """A second seed that follows the first, or a job's number that is also its folder's name."""
-    texts = list(map(hparam_text, values))
-    if not all(map(str.isdigit, texts)):
+    if not all(hparam_text(value).isdigit() for value in values):
         return False
+    texts = list(map(hparam_text, values))
     if _is_seed(key):
         return len(set(zip(seeds, texts, strict=True))) == len(set(seeds))
     if len(set(texts)) < _FEWEST_FOR_NO_COINCIDENCE:

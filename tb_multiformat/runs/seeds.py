@@ -64,6 +64,11 @@ class _Seed(NamedTuple):
         has_diverged = any(is_loss(tag) for _, tag in self.spoiled)
         return self.status not in ("failure", "running") and not has_diverged
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it may lack a last value of a metric that it logged."""
+        return bool(self.spoiled) or self.status == "failure"
+
     def has_last(self, metric: Metric, others: Sequence[Series]) -> bool:
         """Not if it was logged before a loss diverged, or the seed failed short of the others."""
         curve = self.curves[metric]
@@ -95,13 +100,15 @@ class Standings:
         for path, name in (item for member in group.members for item in below[member].items()):
             by_path.setdefault(path, []).append(name)
         seeds = [self._seed(member, below[member], by_path) for member in group.members]
+        healthy, doubted = [s.is_healthy for s in seeds], [s for s in seeds if s.is_in_doubt]
         lasts, curves = set(), {}
         for metric in set.intersection(*({*seed.curves} for seed in seeds)):
             series = [seed.curves[metric] for seed in seeds]
-            if all(seed.has_last(metric, series) for seed in seeds):
+            if all(seed.has_last(metric, series) for seed in doubted):
                 lasts.add(metric)
             if len({each.unit for each in series if not each.is_lone_score}) < 2:
-                curves[metric] = tuple(s.is_healthy and metric not in s.spoiled for s in seeds)
+                pairs = zip(healthy, seeds, strict=True)
+                curves[metric] = tuple([ok and metric not in seed.spoiled for ok, seed in pairs])
         return Seeds(group, by_path, _states(seeds), frozenset(lasts), curves)
 
     def _seed(
@@ -109,13 +116,14 @@ class Standings:
     ) -> _Seed:
         curves, spoiled = {}, {}
         for path, name in own.items():
+            emptied = self._empty_losses.diverged(name, by_path[path])
             for tag, curve in self._runs[name].series.items():
                 curves[path, tag] = curve
                 if not math.isfinite(curve.values.item(-1)):
                     spoiled[path, tag] = _end(curve)
-                elif self._empty_losses.has_diverged(name, tag, by_path[path]):
+                elif tag in emptied:
                     spoiled[path, tag] = _end(curve) + 1
-        return _Seed(self._runs.get(member, Run()).status, curves, spoiled)
+        return _Seed(self._runs[member].status if member in self._runs else None, curves, spoiled)
 
 
 def _states(seeds: Sequence[_Seed]) -> tuple[State, ...]:
@@ -124,8 +132,8 @@ def _states(seeds: Sequence[_Seed]) -> tuple[State, ...]:
     Only a tracker's word can tell early stopping from a crash.
     """
     furthest: dict[Unit, int] = {}
-    for curve in (curve for seed in seeds for curve in seed.curves.values()):
-        furthest[curve.unit] = max(_end(curve), furthest.get(curve.unit, _end(curve)))
+    for unit, end in {(c.unit, c.steps.item(-1)) for seed in seeds for c in seed.curves.values()}:
+        furthest[unit] = max(end, furthest.get(unit, end))
     sound = {metric for seed in seeds for metric in seed.curves.keys() - seed.spoiled.keys()}
 
     def has_diverged(seed: _Seed) -> bool:

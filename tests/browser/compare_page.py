@@ -47,7 +47,7 @@ class ComparePage:
         return {name: tuple(map(list, zip(*each, strict=True))) for name, each in found.items()}
 
     def titles(self):
-        return self.tab.locator("#figure .annotation-text").all_text_contents()
+        return self.tab.locator(".panel-title").all_text_contents()
 
     def column(self, title):
         at = self.tab.locator("thead th").all_inner_texts().index(title)

@@ -152,7 +152,7 @@ def test_a_spec_of_logs_and_event_files_from_empty_to_many_runs(page, logs):
         write(logs, {"y/a/log.csv": "step,loss\n1,1\n"})
         assert board.wait(board.tags)
         held = []
-        page.route("**/outline", lambda route: held.append(route), times=1)
+        page.route("**/outline*", lambda route: held.append(route), times=1)
         page.goto(f"{board.url}/#multiformat_compare")
         compare = ComparePage(page, page.frame_locator("iframe[src*=compare]"))
         expect(compare.status).to_have_text("Loading…")

@@ -1,5 +1,6 @@
 """`tb-multiformat report`: the Compare page as one file."""
 
+import csv
 import json
 
 import pytest
@@ -45,7 +46,11 @@ def test_a_report_opens_offline_and_can_be_explored(page, logs, tmp_path):
     assert len(compare.curves("seed")) == 4
     best = rate.groupby("seed").val_loss.min()
     assert compare.column("val_loss") == [f"{best.mean():.4g} ± {best.std():.2g}"]
-    assert "val_loss.best.mean" in compare.download("Download table")
+    [saved] = csv.DictReader(compare.download("Download table").splitlines())
+    assert (saved["group"], float(saved["val_loss.best.mean"])) == (
+        label,
+        pytest.approx(best.mean()),
+    )
     assert "lr=0.01" in compare.download("Download figure")
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(48, 48, 48)")

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tensorboard import plugin_util
@@ -34,14 +35,17 @@ class Answering:
         self._store, self._live = store, LiveStudy(store, events)
         self._lock = threading.Lock()
         self._outline: tuple[int, dict[str, Any]] = -1, {}
+        self._last_table: tuple[object, dict[str, Any]] = None, {}
 
     def outline(self, request: Request) -> Response:
-        """The one route that looks for new data."""
+        """The one route that looks for new data. With `prepare`, it makes the first table too."""
         with self._lock:
             reading = self._live.refresh(_query(request))
             if self._outline[0] != reading.version:
                 entries = [each.entry for each in self._store.snapshot.logdirs if each.entry]
                 self._outline = reading.version, answers.outline(reading.study, entries)
+            if "prepare" in request.args and (tags := reading.study.main_metrics):
+                self._table(reading.study, View(tags=tags))
             body = self._outline[1] | {
                 "version": f"{id(self)}.{reading.version}",
                 "is_loading": reading.is_loading,
@@ -53,7 +57,7 @@ class Answering:
         return self._answer(request, answers.chart)
 
     def table(self, request: Request) -> Response:
-        return self._answer(request, answers.table)
+        return self._answer(request, self._table)
 
     def csv(self, request: Request) -> Response:
         return self._answer(request, answers.table_as_csv)
@@ -73,6 +77,13 @@ class Answering:
                 return respond(request, {"error": str(error)}, code=400)
         # As text, which spares TensorBoard's walk over every value in search of a NaN.
         return respond(request, json.dumps(body))
+
+    def _table(self, study: Study, view: View) -> dict[str, Any]:
+        """The page sorts it, so one answer serves any order."""
+        asked = study, replace(view.table_query(study), sort=None, descending=False)
+        if self._last_table[0] != asked:
+            self._last_table = asked, answers.table(study, view)
+        return self._last_table[1]
 
     def _commands(self, study: Study, view: View) -> dict[str, str]:
         """They work from any folder."""

@@ -22,7 +22,7 @@ from tb_multiformat.reports.rows import Row, split_of
 from tb_multiformat.reports.spreadsheets import as_csv
 from tb_multiformat.reports.study import Study
 
-_POINTS_ON_SHOW = 30_000
+_POINTS_ON_SHOW = 12_000
 _FEWEST_POINTS, _MOST_POINTS = 16, 500
 
 
@@ -147,8 +147,15 @@ def table(study: Study, view: View) -> dict[str, Any]:
 
 def table_as_csv(study: Study, view: View) -> str:
     """What `compare --csv` prints."""
+    header, lines = csv_lines(study, view)
+    return header + "".join(line for _, line in lines)
+
+
+def csv_lines(study: Study, view: View) -> tuple[str, list[tuple[str, str]]]:
+    """The header, and each row's label and line, which a report filters and sorts."""
     summary = study.summary(view.table_query(study))
-    return as_csv([list(summary.columns), *(each.values() for each in records_of(summary))])
+    rows = ([*each.values()] for each in records_of(summary))
+    return as_csv([list(summary.columns)]), [(row[0], as_csv([row])) for row in rows]
 
 
 def settings_by_row(study: Study, view: View) -> list[tuple[str, list[tuple[str, str]]]]:

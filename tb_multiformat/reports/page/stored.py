@@ -49,7 +49,7 @@ def stored_answers(study: Study, tags: Sequence[str], x: str, smooth: float) -> 
         "settings": settings,
         "charts": [(a, answers.chart(study, replace(view, x=a), points)) for a in axes],
         "tables": [(at, answers.table(study, replace(view, at=at))) for at in choices],
-        "csv": [(at, answers.table_as_csv(study, replace(view, at=at))) for at in choices],
+        "csv": [(at, answers.csv_lines(study, replace(view, at=at))) for at in choices],
     }
 
 

@@ -5,6 +5,7 @@ import {plain, tracesOf} from './traces.js';
 
 /** @import {Panel, View} from './view.js' */
 /** @typedef {ReturnType<typeof import('./strokes.js').strokesOf>} Strokes */
+/** @typedef {{metric: string, facet: string, across: number[], top: number}} Title Its place is in fractions of the figure. */
 
 export const MOST_PANELS = 60;
 const NARROWEST = 290;
@@ -42,10 +43,11 @@ function plotOf(panels, strokes, view, {width, theme, marksStep}) {
     hoverdistance: 200,
     // A zoom outlasts new data, but not other axes.
     uirevision: JSON.stringify([view.tags, view.facet, view.x, view.log_x, view.log_y, panels.length]),
-    annotations: /** @type {object[]} */ ([]),
     shapes: /** @type {object[]} */ ([]),
   };
   const hidden = new Set(view.hidden);
+  /** @type {Title[]} */
+  const titles = [];
   const data = panels.flatMap((panel, at) => {
     const id = at ? at + 1 : '';
     const [column, row] = [at % columns, Math.floor(at / columns)];
@@ -55,8 +57,7 @@ function plotOf(panels, strokes, view, {width, theme, marksStep}) {
     const title = {text: plain(panel.axis === 'time' ? 'time (s)' : panel.axis), standoff: 6};
     layout[`xaxis${id}`] = {...shared, domain: across, anchor: `y${id}`, title, visible: Boolean(panel.axis), type: view.log_x && panel.axis ? 'log' : 'linear'};
     layout[`yaxis${id}`] = {...shared, domain: up, anchor: `x${id}`, exponentformat: 'e', minorloglabels: 'complete', type: view.log_y ? 'log' : 'linear'};
-    const text = `<b>${plain(panel.metric)}</b>${panel.facet && ` · ${plain(panel.facet)}`}`;
-    layout.annotations.push({text, font: {size: 13}, showarrow: false, xref: 'paper', yref: 'paper', x: across[0], y: up[1], xanchor: 'left', yanchor: 'bottom'});
+    titles.push({metric: panel.metric, facet: panel.facet && ` · ${panel.facet}`, across, top: up[1]});
     if (view.at === 'step' && marksStep(panel)) {
       const line = {color: theme.ink, width: 1, dash: 'dot'};
       layout.shapes.push({type: 'line', xref: `x${id}`, yref: `y${id} domain`, x0: view.step, x1: view.step, y0: 0, y1: 1, line});
@@ -65,7 +66,23 @@ function plotOf(panels, strokes, view, {width, theme, marksStep}) {
     const traces = tracesOf({...panel, lines}, strokes.byLabel, view.log_y);
     return (traces.length ? traces : [{x: [], y: []}]).map((trace) => ({...trace, xaxis: `x${id}`, yaxis: `y${id}`}));
   });
-  return {data, layout};
+  return {data, layout, titles};
+}
+
+/**
+ * On the page a title is HTML, since Plotly lays the whole page out again for each annotation.
+ * @param {Title} title
+ */
+function asHeading({metric, facet, across: [left, right], top}) {
+  const made = element('div', {className: 'panel-title', title: metric + facet}, element('b', {}, metric), facet);
+  Object.assign(made.style, {left: `${100 * left}%`, right: `${100 * (1 - right)}%`, bottom: `${100 * top}%`});
+  return made;
+}
+
+/** @param {Title} title */
+function asAnnotation({metric, facet, across, top}) {
+  const text = `<b>${plain(metric)}</b>${plain(facet)}`;
+  return {text, font: {size: 13}, showarrow: false, xref: 'paper', yref: 'paper', x: across[0], y: top, xanchor: 'left', yanchor: 'bottom'};
 }
 
 /**
@@ -73,7 +90,8 @@ function plotOf(panels, strokes, view, {width, theme, marksStep}) {
  * @param {(panel: Panel) => boolean} hasSteps Whether x is the step by which the table goes.
  */
 export function figure(onPick, hasSteps) {
-  const box = element('div', {id: 'figure', role: 'img'});
+  const [canvas, headings] = [element('div', {id: 'figure', role: 'img'}), element('div', {})];
+  const box = element('div', {id: 'panels'}, canvas, headings);
   /** @type {Panel[]} */
   let drawn = [];
   let isListening = false;
@@ -85,9 +103,10 @@ export function figure(onPick, hasSteps) {
    */
   async function show(plotly, panels, strokes, view, isDark) {
     drawn = panels;
-    box.ariaLabel = `Charts of ${[...new Set(panels.map(({metric}) => metric))].join(', ')}`;
-    const plot = plotOf(panels, strokes, view, {width: box.clientWidth, theme: isDark ? DARK : LIGHT, marksStep: hasSteps});
-    const plotted = await plotly.react(box, {...plot, config: {displayModeBar: false, showTips: false}});
+    canvas.ariaLabel = `Charts of ${[...new Set(panels.map(({metric}) => metric))].join(', ')}`;
+    const {titles, ...plot} = plotOf(panels, strokes, view, {width: box.clientWidth, theme: isDark ? DARK : LIGHT, marksStep: hasSteps});
+    const plotted = await plotly.react(canvas, {...plot, config: {displayModeBar: false, showTips: false}});
+    headings.replaceChildren(...titles.map(asHeading));
     if (isListening) return;
     isListening = true;
     plotted.on('plotly_click', ({points: [{x, data}]}) => {
@@ -101,14 +120,14 @@ export function figure(onPick, hasSteps) {
    * @param {View} view
    */
   async function asSvg(plotly, strokes, view) {
-    const {data, layout} = plotOf(drawn, strokes, view, {width: FILE_WIDTH, theme: LIGHT, marksStep: () => false});
+    const {data, layout, titles} = plotOf(drawn, strokes, view, {width: FILE_WIDTH, theme: LIGHT, marksStep: () => false});
     const dashed = [...strokes.byLabel].filter(([label]) => !view.hidden.includes(label));
     const entries = dashed.some(([, {dash}]) => dash !== 'solid') ? dashed.map(([text, stroke]) => ({text, ...stroke})) : strokes.entries;
     const keys = entries.map(({text, ...line}) => ({x: [null], y: [null], mode: 'lines', name: plain(text), line}));
     const legend = {title: {text: entries === strokes.entries ? plain(strokes.title) : ''}, x: 1, y: 1};
     const size = {width: FILE_WIDTH + LEGEND_WIDTH, height: layout.height};
     const margin = {...layout.margin, r: LEGEND_WIDTH, autoexpand: true};
-    const whole = {data: [...data, ...keys], layout: {...layout, ...size, margin, legend, showlegend: true}};
+    const whole = {data: [...data, ...keys], layout: {...layout, ...size, margin, legend, showlegend: true, annotations: titles.map(asAnnotation)}};
     return plotly.toImage(whole, {format: 'svg', imageDataOnly: true, ...size});
   }
   return {box, show, asSvg};

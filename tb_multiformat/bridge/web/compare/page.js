@@ -48,7 +48,7 @@ export function showPage(source) {
   const [askChart, askTable] = [source.chart, source.table].map(remembering);
   /** @type {Outline | undefined} */
   let outline;
-  let [latest, isStale, isRefreshing, timer] = [0, false, false, 0];
+  let [latest, isStale, isRefreshing, isAskedAgain, timer] = [0, false, false, false, 0];
 
   function tell(text, {hasResults = false, hasFailed = false} = {}) {
     status.show({text, hasFailed});
@@ -102,6 +102,7 @@ export function showPage(source) {
   /** Looks for new data, now or when the page is next on show. */
   async function refresh() {
     isStale = Boolean(outline) && !isOnShow();
+    isAskedAgain = isRefreshing;
     if (isStale || isRefreshing) return;
     clearTimeout(timer);
     isRefreshing = true;
@@ -113,6 +114,7 @@ export function showPage(source) {
       fail(/** @type {Error} */ (error));
     }
     isRefreshing = false;
+    if (isAskedAgain) refresh();
   }
 
   let width = 0;

@@ -1,6 +1,7 @@
 // The Compare page as a file. It computes no number: it picks from the stored lines and rows.
 
 import {element} from '../common/dom.js';
+import {sorted} from './order.js';
 import {showPage} from './page.js';
 import {DEFAULT_VIEW, unpacked} from './view.js';
 
@@ -63,6 +64,13 @@ export function render() {
     return {columns: columns.filter(kept), rows: rows.filter((row) => passes(row.values[0], view)).map(narrowed)};
   }
 
+  /** @param {View} view */
+  async function csv(view) {
+    const [header, pairs] = picked(files, view.at);
+    const lines = new Map(pairs);
+    return header + sorted(await table(view), view).rows.map(({values}) => lines.get(values[0])).join('');
+  }
+
   document.body.append(element('h1', {}, stored.title));
   showPage({
     isLive: false,
@@ -71,7 +79,7 @@ export function render() {
     outline: async () => outline,
     chart,
     table,
-    csv: async (view) => picked(files, view.at),
+    csv,
     commands: async () => ({}),
   });
 }

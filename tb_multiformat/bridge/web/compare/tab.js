@@ -22,13 +22,16 @@ function loadPlotly() {
 }
 
 export async function render() {
+  // Loading Plotly holds the page up for about a second, in which the server can get ready.
+  const first = [ask('outline?prepare')];
+  first[0].catch(() => {});
   const plotly = loadPlotly();
   await addStyles('common/base.css', 'compare/page.css');
   const {refresh} = showPage({
     isLive: true,
     defaults: DEFAULT_VIEW,
     plotly,
-    outline: () => ask('outline'),
+    outline: () => first.pop() ?? ask('outline'),
     chart: (view) => ask('chart', view).then(unpacked),
     table: (view) => ask('table', view),
     csv: (view) => ask('csv', view),

@@ -6,6 +6,10 @@ import {isTrouble} from './view.js';
 /** @import {Stroke} from './strokes.js' */
 
 const MANY_LINES = 40;
+/** So many bands make one haze, whose edge needs few corners. */
+const CROWDED_BAND_STRIDE = 4;
+/** The curves come thinned, and thinning them again takes Plotly longer than drawing them. */
+const AS_GIVEN = {simplify: false};
 
 /** Plotly reads some markup in any text, and users' names must stay as they are. */
 export const plain = (/** @type {string} */ text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
@@ -25,9 +29,9 @@ export function tracesOf({lines, axis}, strokes, isLog) {
     // Bands that share a trace would not show where they overlap.
     const key = kind === 'band' && !isCrowded ? traces.size : kind + color + dash;
     const styles = {
-      band: {mode: 'none', fill: 'toself', fillcolor: color, opacity: isCrowded ? 0.08 : 0.18, hoverinfo: 'skip'},
-      seed: {mode: 'lines', line: {color, dash, width: 1}, opacity: 0.55, hovertemplate},
-      mean: {mode: 'lines', line: {color, dash, width: isCrowded ? 1 : 2}, opacity: isCrowded ? 0.7 : 1, hovertemplate},
+      band: {mode: 'none', line: AS_GIVEN, fill: 'toself', fillcolor: color, opacity: isCrowded ? 0.08 : 0.18, hoverinfo: 'skip'},
+      seed: {mode: 'lines', line: {...AS_GIVEN, color, dash, width: 1}, opacity: 0.55, hovertemplate},
+      mean: {mode: 'lines', line: {...AS_GIVEN, color, dash, width: isCrowded ? 1 : 2}, opacity: isCrowded ? 0.7 : 1, hovertemplate},
       point: {mode: 'markers', marker: {color, size: 8}, hovertemplate},
       trouble: {mode: 'markers', marker: {color, size: 10, symbol: 'x'}, hovertemplate},
     };
@@ -37,17 +41,18 @@ export function tracesOf({lines, axis}, strokes, isLog) {
     for (let at = 0; at <= xs.length; at++) {
       trace.x.push(xs[at] ?? null);
       trace.y.push(Number.isFinite(ys[at]) ? ys[at] : null);
-      trace.text.push(text);
+      if (text) trace.text.push(text);
     }
   }
 
   /** @param {Line} line */
   function addBand({x, y, spread}, stroke) {
-    const known = spread ? [...x.keys()].filter((at) => Number.isFinite(y[at] + spread[at])) : [];
-    if (!spread || !known.length) return;
+    const finite = spread ? [...x.keys()].filter((at) => Number.isFinite(y[at] + spread[at])) : [];
+    if (!spread || !finite.length) return;
+    const known = isCrowded ? finite.filter((_, at) => !(at % CROWDED_BAND_STRIDE) || at === finite.length - 1) : finite;
     const back = [...known].reverse();
     const edges = [...known.map((at) => y[at] + spread[at]), ...back.map((at) => Math.max(y[at] - spread[at], floor))];
-    add(x.length > 1 ? 'band' : 'seed', stroke, '', [...known, ...back].map((at) => x[at]), edges);
+    add(x.length > 1 ? 'band' : 'seed', stroke, x.length > 1 ? '' : ' ', [...known, ...back].map((at) => x[at]), edges);
   }
 
   lines.forEach((line, place) => {
