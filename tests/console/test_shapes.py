@@ -67,6 +67,10 @@ def curve(steps=(1, 2, 3), add=0):
         ("Epoch {n}\nGenerator: loss {v}\nCritic: loss {w}", "loss"),
         ("Epoch {n}\n| rollout/ |  |\n|   reward | {v} |", "rollout/reward"),
         ("epoch {n} loss {v}\nepoch {n} loss {v}", "loss"),
+        ("epoch {n} loss => {w} val_loss => {v}", "val_loss"),
+        ("epoch {n} | loss | {v} | rate | {w}", "loss"),
+        ("epoch {n} -- {w} loss, {v} accuracy", "accuracy"),
+        ("epoch {n}: {v} loss, {w}s", "loss"),
     ],
 )
 def test_a_line_gives_its_curve(logs, template, tag):
@@ -75,11 +79,18 @@ def test_a_line_gives_its_curve(logs, template, tag):
 
 def test_numbers_are_read_exactly(logs):
     spelled = ["1e-05", "-0.25", "nan", "-inf", "1,234.5", ".5", "3", "1.5E+3"]
+    spelled += ["1.e-05", "\N{MINUS SIGN}0.5", "0.25D+01", "0,125", "2,5", "1,250"]
     text = "".join(f"step {n * 1000:,} loss: {each}\n" for n, each in enumerate(spelled))
     values = [1e-5, -0.25, "nan", float("-inf"), 1234.5, 0.5, 3, 1500]
+    values += [1e-5, -0.5, 2.5, 0.125, 2.5, 1250]
     assert points(printed(logs, text))["job"] == {
         "loss": [(1000 * n, each) for n, each in enumerate(values)]
     }
+
+
+def test_a_value_that_is_not_known_yet_costs_no_other(logs):
+    lines = (f"best_loss: {n or None}, loss: {v}\n" for n, v in enumerate([*VALUES, 0.3, 0.2, 0.1]))
+    assert points(printed(logs, "".join(lines)))["job"]["loss"][:3] == curve(steps=(0, 1, 2))
 
 
 def test_bad_bytes_spoil_nothing_else(logs):

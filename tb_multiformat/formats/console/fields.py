@@ -66,6 +66,7 @@ class _Line:
         self._template, self._places = template, Places(template)
         self._line = tokens.without_bars(bare)
         self._is_bar = self._line != bare
+        self._line = tokens.with_decimal_points(self._line)
         self._fields: list[Field] = []
         self._sources: list[tuple[str, Span | float | str, float]] = []
         self._spelled: set[int] = set()

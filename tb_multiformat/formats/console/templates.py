@@ -24,6 +24,7 @@ GROUPING_COMMA = "\1"
 
 DIGITS = re.compile("[0-9]+")
 
+_GROUPED = re.compile(rb"-?(?!0,)[0-9]+,[0-9]{3}")
 _RUN = 2
 _RUNS_AS_ZEROS = bytes.maketrans(bytes([_RUN]), b"0")
 _LONGEST_TEMPLATE = 16 << 10
@@ -120,7 +121,15 @@ class Lines:
             with contextlib.suppress(ValueError):  # Such as `1,024`.
                 return number_grid.numbers_between(self._block, bounds)
         cells = (self._block[start:end] for start, end in bounds.reshape(-1, 2).tolist())
-        return np.array([float(cell.replace(b",", b"")) for cell in cells])
+        return np.array([*map(_number, cells)])
+
+
+def _number(cell: bytes) -> float:
+    """With commas that group digits or mark decimals, or with Fortran's exponent."""
+    if b"," in cell:
+        is_grouped = _GROUPED.fullmatch(cell) or cell.count(b",") > 1 or b"." in cell
+        cell = cell.replace(b",", b"" if is_grouped else b".")
+    return float(cell.replace(b"D", b"e"))
 
 
 def _line_starts(text: bytes | bytearray) -> Ints:

@@ -6,6 +6,7 @@ import re
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)?")
 _UNSEEN = (b"\0", b"\1", b"\2", b"\xef\xbb\xbf")
+_MINUS_SIGN = "\N{MINUS SIGN}".encode()
 _GLUED_BAR = re.compile(rb"\[[0-9:]{4,20}<[^\]\r\n]{0,400}\](?= {0,200}[^\s\]])")
 _INSET = re.compile(rb"(?<!\x08)\x08+(?= ?[0-9]{1,9}/[0-9]{1,9} ?[\r\n])")
 """Backspaces that only go back to write a count into a bar."""
@@ -21,6 +22,8 @@ def visible(block: bytes) -> bytes:
     for mark in _UNSEEN:
         if mark[:1] in block:
             block = block.replace(mark, b"")
+    if _MINUS_SIGN[:1] in block:
+        block = block.replace(_MINUS_SIGN, b"-")
     if b"\b" in block:
         block = _INSET.sub(b" ", block).replace(b"\b", b"\r")
     if b"<" in block:  # Output that follows a progress bar on its line is a line of its own.

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from tb_multiformat.infer.names import classify, listed
 
 _LETTER = r"(?:[^\W\d]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])"
-_UNSIGNED = r"(?:[0-9]+(?:\x01[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_EXPONENT = r"(?:(?:[eE][-+]?|D[-+])[0-9]+)"
+_UNSIGNED = rf"(?:[0-9]+(?:\x01[0-9]+)*(?:\.[0-9]+|\.(?=e[-+][0-9]))?|\.[0-9]+){_EXPONENT}?"
 NUMBER = rf"-?(?:{_UNSIGNED}|(?i:nan|inf(?:inity)?)\b)"
 _WHOLE = r"(?![0-9]|\.[0-9])"
 _WORD_PARTS = (
@@ -27,6 +28,7 @@ _NO_NUMBERS = (
     r"[0-9]+(?::[0-9]+){2}(?:\.[0-9]+)?",  # 1:02:03
     r"[0-9]+:[0-9]+(?=[<\], ]|$)(?<![0-9]{3})",  # 02:03
     r"[0-9]+(?:\.[0-9]+){2,}|[0-9]+(?:-[0-9]+){2,}",  # Versions and dates.
+    r"(?:(?<=[:=])|(?<=[:=] ))(?:None|null|N/A|n/a)\b",  # A value that is not known yet.
     r"[0-9]+[hm] ?[0-9]+(?:\.[0-9]+)?[ms]\b",  # 1m 5s
     r"[\w./\\-]{0,200}[\w]\.(?:pt|pth|ckpt|h5|pkl|bin|png|jpg|json|csv|txt|npy|tar|safetensors)\b",
 )
@@ -53,7 +55,11 @@ _BAR = re.compile(
     r"(?<![0-9])[0-9]{1,9}%\|[^|A-Za-z]{0,400}\||\[[=>.\- ]{3,400}\]|[━█╸]+"
     r"|\[[0-9:]{1,20}<[0-9:?]{1,20}, {1,9}[0-9.?]{1,12} ?[\w/]{1,24}"
 )
-_MOST_WORDS = 5
+_BREAK = re.compile(r"[)\]]|~[0-9]")
+"""No name reaches across the list `(loss, acc) = (0.5, 0.9)`, or to the estimate `~0.5`."""
+_DECIMAL_COMMA = re.compile(r"(\w{1,40})((?: ?[:=])? {0,9}(?<!\w)-?[0-9]+),(?=[0-9]+(?!,?[0-9]))")
+_DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
+_MOST_WORDS, _TERSE_WORDS = 5, 2
 
 
 @dataclass
@@ -76,6 +82,16 @@ class Number:
     """The split in `0.5 (val)`."""
     after: list[str] = field(default_factory=list)
     """The words just after it, where they name no other number."""
+    beyond: list[str] = field(default_factory=list)
+    """If it has no name, the words from which only some marks part it."""
+
+
+def with_decimal_points(line: str) -> str:
+    """A line without points, on which a score is such as `loss: 0,53`, has decimal commas."""
+    found = _DECIMAL_COMMA.finditer(line) if "," in line and not _DECIMAL_POINT.search(line) else ()
+    if not any(classify(each[1]).is_score for each in found):
+        return line
+    return _DECIMAL_COMMA.sub(r"\1\2.", line)
 
 
 def without_bars(line: str) -> str:
@@ -90,11 +106,13 @@ class Scanner:
         self.numbers: list[Number] = []
         self.rest: list[str] = []
         self._phrase: list[str] = []
+        self._parted: list[str] = []
         self._is_closed = self._is_assigned = self._is_bracketed = self._follows_number = False
         at = 0
         while token := _TOKEN.match(line, at):
             at = self._take(token)
         self._drop_phrase()
+        _name_across_marks(self.numbers)
 
     def _take(self, token: re.Match[str]) -> int:
         kind = "number" if token["number"] else token.lastgroup
@@ -109,7 +127,9 @@ class Scanner:
             self._follows_number &= kind != "assign"
         elif kind in ("mark", "other"):
             if kind == "other":  # The words named a duration, a date, a version or a file.
-                self._phrase = []
+                self._phrase = self._parted = []
+            is_break = _BREAK.match(token.string, token.start())
+            self._parted = [] if is_break else self._phrase or self._parted
             self._drop_phrase()
             self._is_assigned = self._is_bracketed = self._follows_number = False
         return token.end()
@@ -119,6 +139,7 @@ class Scanner:
         if self._is_closed:
             self._drop_phrase()
         self._is_assigned = self._is_bracketed = False
+        self._parted = []
         numbered = _NUMBERED_WORD.match(token.string, token.start())
         if _RANK_ACCURACY.match(token.string, token.start()):
             numbered = None
@@ -150,10 +171,30 @@ class Scanner:
             is_bracketed=self._is_bracketed,
             total=token.span("total") if token["total"] else None,
             unit=unit,
+            beyond=self._parted if "." in token["number"] and unit in ("", "%") else [],
         )
         if (qualifier := _QUALIFIER.match(token.string, end)) and classify(qualifier[1]).is_split:
             number.qualifier, end = qualifier[1], qualifier.end()
         self.numbers.append(number)
-        self.rest, self._phrase, self._follows_number = [], [], True
+        self.rest, self._phrase, self._parted, self._follows_number = [], [], [], True
         self._is_closed = self._is_assigned = self._is_bracketed = False
         return end
+
+
+def _name_across_marks(numbers: list[Number]) -> None:
+    """For `loss => 0.5 acc => 0.9`, whatever the marks, and not for `0.5 loss, 0.9 acc`.
+
+    Names come first if the last number has none behind it, and none is needed before the first.
+    """
+    places = [at for at, number in enumerate(numbers) if 0 < len(number.beyond) <= _TERSE_WORDS]
+    if not any(classify(" ".join(numbers[at].beyond)).is_score for at in places):
+        return
+    before = numbers[places[0] - 1] if places[0] else None
+    if numbers[places[-1]].after or (before and before.after and not before.name):
+        return
+    for at in places:
+        number = numbers[at]
+        number.name, number.is_assigned = number.beyond, True
+        number.earlier = number.earlier[: -len(number.beyond)]
+        if at and numbers[at - 1].after is number.beyond:
+            numbers[at - 1].after = []
