@@ -105,7 +105,7 @@ def plot(logdir: str, output: str | None, config: str | None, **options: Any) ->
     path.write_bytes(content)
     for note in (*notes, *(str(each.message) for each in caught[:1])):
         complain(note)
-    click.echo(f"wrote {path}")
+    click.echo(f"Wrote {path}.")
 
 
 def _new_file(logdir: str) -> Path:

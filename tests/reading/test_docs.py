@@ -20,7 +20,7 @@ DEMO = "examples/demo"
 
 
 def examples():
-    for page in sorted(ROOT.glob("docs/*.md")):
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         for section in re.split(r"^##+ ", page.read_text(encoding="utf-8"), flags=re.MULTILINE):
             blocks = BLOCK.findall(section)
             if any(kind == "console" for kind, _, _ in blocks):
@@ -37,7 +37,9 @@ def test_an_example(logs, blocks, monkeypatch):
             typed, *expected = content.splitlines()
             program, *arguments = shlex.split(typed.removeprefix("$ "))
             if DEMO in typed:  # The copies have fresh times, so they were updated "just now".
-                shutil.copytree(ROOT / DEMO, logs / DEMO, copy_function=shutil.copy)
+                shutil.copytree(
+                    ROOT / DEMO, logs / DEMO, copy_function=shutil.copy, dirs_exist_ok=True
+                )
             if program == "python":
                 printed = subprocess.check_output([sys.executable, *arguments], cwd=logs, text=True)
             else:

@@ -139,7 +139,7 @@ def test_each_kind_of_file(benchmark, run, tmp_path):
 def test_with_no_options_nothing_is_overwritten_or_put_in_the_logdir(logs, run, monkeypatch):
     write(logs, {"runs/a.csv": "step,loss\n1,2\n2,1\n", "figure.pdf": "mine"})
     monkeypatch.chdir(logs)
-    assert run("plot", "runs") == (0, "wrote figure-2.pdf\n", "")
+    assert run("plot", "runs") == (0, "Wrote figure-2.pdf.\n", "")
     assert (logs / "figure.pdf").read_text() == "mine"
     assert "name a file with -o" in run("plot", ".")[2]
 
