@@ -17,6 +17,8 @@ from tb_multiformat.model.table import Table
 
 LONGEST_VECTOR = 16
 """The most values that one step may hold under one name."""
+_REMARKED = re.compile(r"(-?[0-9]+\.[0-9]+(?:e[+-]?[0-9]+)?) ?(?:±|\+/?-|\*|\(|dB$)")
+"""A number before its spread, a star, a remark in brackets or its unit."""
 _COUNT = re.compile(
     r"(?P<word>[^\W\d_]*)[ _]?\[?\s*(?P<count>\d{1,15})\s*(?:/\s*(?P<total>\d{1,15})\s*)?\]?"
 )
@@ -54,13 +56,14 @@ def drop_media(table: Table, key: str | None) -> Table:
 
 
 def read_text_cells(table: Table) -> tuple[Table, list[Notice]]:
-    """A listed cell gives `tag/0`, `tag/1`, …, and `85%` gives 85."""
+    """A listed cell gives `tag/0`, `tag/1`, …, `85%` gives 85, and `0.5 ± 0.1` gives 0.5."""
     if all(column.codes is None for column in table.columns.values()):
         return table, []
     notices: list[Notice] = []
     columns: dict[str, Column] = {}
     for name, column in table.columns.items():
-        columns.update(_expand_lists(name, _read_percentages(name, column, notices), notices))
+        read = _read_remarked(name, _read_percentages(name, column, notices))
+        columns.update(_expand_lists(name, read, notices))
     return replace(table, columns=columns), notices
 
 
@@ -77,6 +80,15 @@ def _read_percentages(name: str, column: Column, notices: list[Notice]) -> Colum
         fields = {"column": name}
         notices.append(Notice(cause, level="guessed", count=count, kind="percent", fields=fields))
     return read
+
+
+def _read_remarked(name: str, column: Column) -> Column:
+    """Only in a score's column, since other text may start with a number too."""
+    if column.codes is None or not classify(name).is_score:
+        return column
+    found = [*map(_REMARKED.match, column.words)]
+    numbers = [float(each[1]) if each else None for each in found]
+    return column.with_numbers_for_words(numbers) if any(found) else column
 
 
 def _expand_lists(name: str, column: Column, notices: list[Notice]) -> Iterator[tuple[str, Column]]:

@@ -18,6 +18,7 @@ _DOT_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _FRACTION = re.compile(r"[+-]?(?:[1-9][\d., ]*|\d*)([.,])\d+(?:[eE][+-]?\d+)?")
 _NAN_WITH_PAYLOAD = re.compile(r"[+-]?nan\(\w*\)", re.IGNORECASE)  # As C prints it: `-nan(ind)`.
+_FORTRAN_EXPONENT = re.compile(r"(?<=\d)D(?=[+-]\d\d+$)")
 _LIST = re.compile(r"\"?[\[(]([^\[\]]*)[\])]\"?")
 _LIST_ITEM = re.compile(r"[\w.]+\([^()]*\)|[^\s,;]+")
 
@@ -49,7 +50,7 @@ def _number(text: str, decimal: str) -> float | None:
             pass
     if _NAN_WITH_PAYLOAD.fullmatch(text):
         return math.nan
-    text = text.replace("\u2212", "-")
+    text = _FORTRAN_EXPONENT.sub("e", text.replace("\u2212", "-"))
     if _SPACE_GROUPED.fullmatch(text):
         text = re.sub(r"[^\d.,+-]", "", text)
     if decimal == ",":

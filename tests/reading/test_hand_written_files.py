@@ -1,5 +1,6 @@
 """Files that a script wrote with `str()` or `print`, and that are no console log."""
 
+import json
 import pprint
 
 import numpy as np
@@ -29,6 +30,12 @@ CURVES = {tag: [*zip([1, 2, 3], HISTORY[tag], strict=True)] for tag in ("loss", 
 )
 def test_a_dictionary_or_list_written_with_str_is_a_document(logs, name, text):
     assert points(read(write(logs, {name: text}))) == {".": CURVES}
+
+
+@pytest.mark.parametrize("as_text", [str, json.dumps])
+def test_a_history_that_was_made_text_before_it_was_dumped_is_read(logs, as_text):
+    write(logs, {"history.json": json.dumps(as_text(HISTORY))})
+    assert points(read(logs)) == {".": CURVES}
 
 
 def test_python_s_own_words_keep_their_meaning(logs):

@@ -59,7 +59,10 @@ class PythonDocument(JsonDocument):
 
 def _parse(data: bytes) -> Any:
     values = documents.parse_json_values(data)
-    return values[0] if len(values) == 1 else values
+    value = values[0] if len(values) == 1 else values
+    if isinstance(value, str) and value.startswith(("{", "[")):  # As `json.dump(str(history))`.
+        return _parse(value.encode(errors="replace"))
+    return value
 
 
 def _closed(head: bytes) -> bytes:
