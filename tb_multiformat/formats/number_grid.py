@@ -43,8 +43,11 @@ def delimited_columns(block: bytes, delimiter: bytes, width: int) -> list[Column
 def _cell_offsets(block: bytes, delimiter: bytes, width: int) -> Ints | None:
     """Where cells and their end marks start, by turns. With marks as nulls, nothing is copied."""
     characters = np.frombuffer(block, np.uint8)
-    is_end = characters == ord(delimiter)
-    is_end |= characters == ord("\n")
+    if delimiter < b"-" and b"+" not in block:  # All else in a number sorts from `-` on.
+        is_end = characters < ord("-")
+    else:
+        is_end = characters == ord(delimiter)
+        is_end |= characters == ord("\n")
     [ends] = is_end.nonzero()
     marks = (delimiter * (width - 1) + b"\n") * (len(ends) // width)
     if characters.take(ends).tobytes() != marks or not block.endswith(b"\n"):

@@ -94,15 +94,21 @@ class MetricCells:
     def column(self, rows: Collection[Row], group: str, tag: str) -> list[Cell]:
         if (group, tag) not in self._columns:
             return [None] * len(rows)
-        lasts, cells = self._lasts[group], list[Cell]()
-        for row in rows:
+        lasts = self._lasts[group]
+
+        def mean(sessions: list[str]) -> Cell:
             total, count = 0.0, 0
-            # Rounding depends on the order of the sum, and may decide a tie.
-            for session in row.sessions if len(row.sessions) == 1 else sorted(row.sessions):
+            for session in sorted(sessions):  # Rounding depends on the order, and may decide a tie.
                 if last := lasts[session].get(tag):
                     total, count = total + last.value, count + 1
-            cells.append(total / count if count else None)
-        return cells
+            return total / count if count else None
+
+        return [
+            mean(row.sessions)
+            if len(row.sessions) > 1
+            else (last := lasts[row.sessions[0]].get(tag)) and last.value
+            for row in rows
+        ]
 
 
 def check_known(request: Any) -> None:

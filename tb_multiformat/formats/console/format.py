@@ -161,4 +161,5 @@ def _names_its_numbers(lines: list[str], *, has_header: bool = False) -> bool:
         return meaning.is_score or meaning.is_split or bool(meaning.unit)
 
     found = (each for each in map(_named_fields, lines) if any(map(is_telling, each)))
-    return sum(len(each) > 1 or not classify(each[0].name).unit for each in found) > 1
+    records = (each for each in found if len(each) > 1 or not classify(each[0].name).unit)
+    return any(islice(records, 1, None))
