@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from werkzeug import Request
 
+from tb_multiformat.bridge.compare.plotly_script import serve_plotly
 from tb_multiformat.model.run import Run
 from tb_multiformat.reports.page.stored import without_absolute_paths
 from tests.support.events import write_events
@@ -28,6 +30,12 @@ def test_long_logs_and_event_files_give_the_numbers_of_the_command(logs):
         board.expect(
             lambda: board.get(f"{ROUTE}/outline") and board.get(f"{ROUTE}/csv", view), printed
         )
+
+
+def test_plotly_is_served_with_the_header_that_tensorboard_demands():
+    """Without it, opening the tab prints a warning in TensorBoard's terminal."""
+    response = serve_plotly(Request.from_values())
+    assert response.headers["X-Content-Type-Options"] == "nosniff"
 
 
 @pytest.mark.parametrize(

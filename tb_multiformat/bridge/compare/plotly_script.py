@@ -21,7 +21,10 @@ def plotly_script() -> bytes:
 def serve_plotly(request: Request) -> Response:
     """It is 5 MB, so it is compressed only once, and the browser keeps it."""
     is_packed = request.accept_encodings.quality("gzip") > 0
-    headers = {"Cache-Control": f"private, max-age={_CACHE_SECONDS}"}
+    headers = {
+        "Cache-Control": f"private, max-age={_CACHE_SECONDS}",
+        "X-Content-Type-Options": "nosniff",  # TensorBoard warns of a response without it.
+    }
     headers |= {"Content-Encoding": "gzip"} if is_packed else {}
     return Response(_packed() if is_packed else plotly_script(), 200, headers, "text/javascript")
 
