@@ -42,6 +42,15 @@ def test_inspect_shows_runs_and_what_was_skipped(logs):
     assert "loss: 2 points, steps 1 to 2, last 0.25" in text
 
 
+def test_inspect_gives_each_columns_role_and_reason(logs):
+    rows = "40,5,0.1,0.9\n90,10,0.1,0.7\n95,15,0.1,0.6\n99,20,0.1,0.55\n"
+    write(logs, {"d/log.csv": f"pool_size,tour,lr,loss\n{rows}"})
+    text = command("inspect", "--columns", logs / "d").stdout
+    assert "pool_size: score (holds numbers)" in text
+    assert "tour: step (whole numbers that keep rising, in even strides, on every row)" in text
+    assert "lr: setting (has one value throughout)" in text
+
+
 def test_strict_fails_only_over_dropped_data(logs):
     assert command("inspect", logs, "--strict").returncode == 0
     write(logs, {"d/metrics.csv": "epoch,loss\n1,2\n2,3,4\n"})
