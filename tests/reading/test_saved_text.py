@@ -45,6 +45,7 @@ DELIMITED = {
     "empty columns": "".join(f",{line},,\n" for line in CSV.splitlines()),
     "header again": CSV.replace("3,", "step,loss,acc\n3,"),
     "python reprs": CSV.replace("0.5", "tensor(0.5)").replace("1.5", "np.float32(1.5)"),
+    "underlined names": CSV.replace("acc\n", "acc\n----,----,---\n"),
     "remarks": CSV.replace("0.5", "0.5 ± 0.01").replace("1.5", "1.5*"),
     "fortran": CSV.replace("0.5", "0.05D+01"),
     "float steps": CSV.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tb_multiformat.formats.console import endings, prefixes, settings, tokens
+from tb_multiformat.formats.console import endings, name_lists, prefixes, settings, tokens
 from tb_multiformat.formats.console.templates import DIGITS, GROUPING_COMMA, Places, Span
 from tb_multiformat.formats.console.tokens import Number
 from tb_multiformat.infer.cells import LONGEST_VECTOR
@@ -80,6 +80,7 @@ class _Line:
         if process := prefixes.process_in(template, bare):
             self._add(process[0], self._places.source(*process[1]))
         self._take_words_that_label(labels)
+        self._listed = self._take_listed_names()
         self._line = _SPLIT_AFTER_COUNTER.sub(r"\2 \1 ", self._line)
         if boxed := _BOXED_PAIR.search(self._line):
             self._line = f"{self._line[: boxed.end(1)]}:{self._line[boxed.end(1) + 1 :]}"
@@ -87,6 +88,8 @@ class _Line:
     def reading(self, setting: str) -> Reading:
         scanner = tokens.Scanner(self._line)
         numbers, labels = scanner.numbers, len(self._fields)
+        for number in (each for each in numbers if each.start in self._listed):
+            number.name, number.is_assigned = self._listed[number.start], True
         for place, number in enumerate(numbers):
             self._take(number, numbers[place - 1] if place else None, numbers[place + 1 :][:1])
         rest = [
@@ -127,6 +130,17 @@ class _Line:
             self._add(name, self._spell(*word))
             self._line = self._line[:start] + "|" * (end - start) + self._line[end:]
 
+    def _take_listed_names(self) -> dict[int, list[str]]:
+        """By where their numbers start. The lists' names and slashes leave the line."""
+        names = {}
+        for start, by_place in [*name_lists.listed_names(self._line)]:
+            first, last, line = min(by_place), max(by_place), self._line
+            self._spell(start, first)
+            names |= {place: name.split() for place, name in by_place.items()}
+            values = line[first:last].replace("/", "|")
+            self._line = line[:start] + "|" * (first - start) + values + line[last:]
+        return names
+
     def _spell(self, start: int, end: int) -> str:
         self._spelled.update(self._places.runs(start, end))
         return self._template[start:end].replace(GROUPING_COMMA, "")
@@ -154,7 +168,9 @@ class _Line:
             classify(" ".join(number.name[-2:])).unit or classify("".join(number.name[-1:])).unit
         )
         is_share = number.total and number.name and not counts
-        if (
+        if is_whole and following and _is_stretch(number, following[0]):
+            self._take_stretch(number, following[0])
+        elif (
             is_share
             and is_whole
             and number.is_bracketed
@@ -167,19 +183,29 @@ class _Line:
             following[0].is_bracketed = False
         elif (
             is_bare_next
-            and is_whole
+            and (is_whole or (between == ": " and "at" in number.name))
             and number.name
             and between.strip() in ("=", ":")
             and not (
                 counts or classify(number.name[-1]).has("job", "process") or number.is_assigned
             )
-        ):  # `Head 0 = 0.5`
+        ):  # `Head 0 = 0.5`, `mAP at IoU 0.5: 0.7`
             following[0].name = [*number.name, self._spell(number.start, number.end)]
         else:
             name = self._name(
                 number, previous, is_counter=bool(counts) and is_whole, is_whole=is_whole
             )
             self._add_number(name, number, is_whole=is_whole)
+
+    def _take_stretch(self, number: Number, value: Number) -> None:
+        """`Loss after 20 epochs: 0.5` has a counter, and `over 20 epochs` only a window."""
+        words = [*number.name]
+        if words[-1].lower() in ("after", "at"):
+            self._add_number(_trimmed(value.name), number, is_whole=True)
+        while words and _leads_to_stretch(words[-1]):
+            words.pop()
+        split = split_among(value.name) if not split_among(words) else ""
+        value.name, value.is_assigned, self._base = [*filter(None, [split]), *words], True, ""
 
     def _name(
         self, number: Number, previous: Number | None, *, is_counter: bool, is_whole: bool
@@ -198,7 +224,7 @@ class _Line:
             if not (number.is_assigned or is_terse or is_stated):
                 self._free(number.name)
                 return ""
-            self._spell_digits(number)
+            self._spell_digits(number.name, 0, number.start)
             self._base = phrase
         elif self._subject and (number.is_assigned or number.name):
             self._base, self._subject = self._subject, ""
@@ -213,6 +239,7 @@ class _Line:
             self._base = ""
         if not self._base and len((after := _trimmed(number.after)).split()) in (1, 2):
             self._base = after
+            self._spell_digits(number.after, number.end, len(self._line))
         is_first_item = _LIST_OPENING.search(self._line, max(number.start - 16, 0), number.start)
         if self._base and is_first_item and _NEXT_ITEM.match(self._line, number.end):
             self._items = 1
@@ -250,15 +277,18 @@ class _Line:
             self._items += 1
             return f"{self._base}/{self._items - 1}"
         is_mean = between.strip(" %s") == "(" and not number.total and number.unit != "%"
+        is_mean = is_mean and bool(number.unit or not self._line[number.end :][:1].isalpha())
         return (
             f"{self._base} (avg)"
             if is_mean and "." in self._line[number.start : number.end]
             else ""
         )
 
-    def _spell_digits(self, number: Number) -> None:
-        for word in number.name:
-            if DIGITS.search(word) and (at := self._line.rfind(word, 0, number.start)) >= 0:
+    def _spell_digits(self, words: Sequence[str], start: int, end: int) -> None:
+        """Of the words that lie before a number, or with `start` behind it."""
+        find = self._line.find if start else self._line.rfind
+        for word in words:
+            if DIGITS.search(word) and (at := find(word, start, end)) >= 0:
                 self._spell(at, at + len(word))
 
     def _add_number(self, name: str, number: Number, *, is_whole: bool) -> None:
@@ -290,9 +320,25 @@ def _trimmed(words: Sequence[str]) -> str:
     while words and words[-1].lower() in links and (len(words) > 1 or words[0].islower()):
         if words.pop().lower() in ("from", "to", "by"):
             return ""
+    if len(words) > 2 and classify(words[0]).unit and words[1] == "with":
+        words.pop(0)  # `20 steps with reward 0.5`
     while len(words) > 1 and words[0].lower() in links:
         words.pop(0)
     return " ".join(" ".join(words).split())
+
+
+def _is_stretch(number: Number, following: Number) -> bool:
+    """Whether it is the 20 of `reward over 20 episodes: 0.5` or `accuracy on 20 images: 0.5`."""
+    if not number.name or number.is_assigned or following.earlier or number.unit:
+        return False
+    is_stated = following.is_assigned or following.name[-1:] in (["is"], ["was"])
+    things, phrase = classify(_trimmed(following.name)), classify(" ".join(number.name))
+    is_sample = "on" in number.name[-2:] and phrase.is_score and not things.is_score
+    return is_stated and bool(things.unit or is_sample) and _leads_to_stretch(number.name[-1])
+
+
+def _leads_to_stretch(word: str) -> bool:
+    return word.lower() in listed("link") or word.lower() in listed("window")
 
 
 def _is_ratio(number: Number) -> bool:

@@ -36,6 +36,8 @@ _OTHER_DELIMITER = re.compile(r"[\t;]|^,|,$")
 _NUMBER = rb"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?"
 _USUAL_START = re.compile(rb"([\w/,. -]+\r?\n)" + (rb"((?:%b,)+%b\r?\n)" % (_NUMBER, _NUMBER)) * 2)
 _PROGRESS_BAR = re.compile(r"\d%\|[^|]*\| *[\d.]+\w?/|\[[=>.#\s-]{10,}\]|[\u2588-\u258f\u2501]")
+_RULE = " \t\r\n-="
+"""A line of only these is empty or underlines the names."""
 _METADATA = re.compile(r"#\s*(?=\{)")
 
 
@@ -208,7 +210,7 @@ def _candidates(lines: _Lines, delimiter: str) -> Iterator[_Candidate]:
     for number, line in lines.between(0, _LINES_BEFORE_ROWS):
         commented = line.lstrip().startswith("#")
         cells = split(line.lstrip("# ") if commented else line, delimiter)
-        if not "".join(cells).strip():
+        if not "".join(cells).strip(_RULE):
             continue
         if not any(map(holds_number, cells)):
             if not current or cells != current.cells:
