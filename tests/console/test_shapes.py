@@ -95,9 +95,18 @@ def test_numbers_are_read_exactly(logs):
     spelled += ["1.e-05", "\N{MINUS SIGN}0.5", "0.25D+01", "0,125", "2,5", "1,250"]
     text = "".join(f"step {n * 1000:,} loss: {each}\n" for n, each in enumerate(spelled))
     values = [1e-5, -0.25, "nan", float("-inf"), 1234.5, 0.5, 3, 1500]
-    values += [1e-5, -0.5, 2.5, 0.125, 2.5, 1250]
+    values += [1e-5, -0.5, 2.5, 0.125, 2.5, 1.25]
     assert points(printed(logs, text))["job"] == {
         "loss": [(1000 * n, each) for n, each in enumerate(values)]
+    }
+
+
+def test_commas_mark_decimals_or_thousands(logs):
+    text = "".join(f"step {n},000 loss: {2 - n},50{n} reward: {n},200 lr: 0.{n}\n" for n in (1, 2))
+    assert points(printed(logs, text))["job"] == {
+        "loss": [(1000, 1.501), (2000, 0.502)],
+        "reward": [(1000, 1200), (2000, 2200)],
+        "lr": [(1000, 0.1), (2000, 0.2)],
     }
 
 

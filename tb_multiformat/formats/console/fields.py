@@ -302,6 +302,9 @@ class _Line:
         if len(name) > _LONGEST_NAME:
             return
         place, source = len(self._fields), self._places.source(number.start, number.end)
+        text = slice(number.start, number.end)
+        if isinstance(source, Span) and "." in self._line[text] and "." not in self._template[text]:
+            source = source._replace(has_decimal_comma=True)
         self._add(name, source, factor or 1, is_assigned=number.is_assigned)
         if not number.total:
             return

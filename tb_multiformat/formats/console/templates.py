@@ -24,7 +24,6 @@ GROUPING_COMMA = "\1"
 
 DIGITS = re.compile("[0-9]+")
 
-_GROUPED = re.compile(rb"-?(?!0,)[0-9]+,[0-9]{3}")
 _RUN = 2
 _RUNS_AS_ZEROS = bytes.maketrans(bytes([_RUN]), b"0")
 _LONGEST_TEMPLATE = 16 << 10
@@ -39,6 +38,7 @@ class Span(NamedTuple):
     last: int
     lead: int = 0
     """How many characters, such as a sign, come before the first digit."""
+    has_decimal_comma: bool = False
 
 
 class Places:
@@ -114,7 +114,11 @@ class Lines:
         for column, span in enumerate(spans):
             if span.lead:
                 bounds[:, 2 * column] -= span.lead
-        return self._parse(bounds.ravel()).reshape(len(rows), len(spans))
+        numbers = self._parse(bounds.ravel()).reshape(len(rows), len(spans))
+        for at in (at for at, span in enumerate(spans) if span.has_decimal_comma):
+            cells = (self._block[a:b] for a, b in bounds[:, 2 * at : 2 * at + 2].tolist())
+            numbers[:, at] = [_number(cell.replace(b",", b".")) for cell in cells]
+        return numbers
 
     def _parse(self, bounds: Ints) -> Floats:
         if len(bounds) >= _FEWEST_FOR_ARROW:
@@ -125,11 +129,9 @@ class Lines:
 
 
 def _number(cell: bytes) -> float:
-    """With commas that group digits or mark decimals, or with Fortran's exponent."""
-    if b"," in cell:
-        is_grouped = _GROUPED.fullmatch(cell) or cell.count(b",") > 1 or b"." in cell
-        cell = cell.replace(b",", b"" if is_grouped else b".")
-    return float(cell.replace(b"D", b"e"))
+    """With commas that group digits, which none after a lone zero does, or Fortran's exponent."""
+    mark = b"." if cell.startswith((b"0,", b"-0,")) else b""
+    return float(cell.replace(b",", mark, 1).replace(b",", b"").replace(b"D", b"e"))
 
 
 def _line_starts(text: bytes | bytearray) -> Ints:

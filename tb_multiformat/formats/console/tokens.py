@@ -58,7 +58,10 @@ _BAR = re.compile(
 )
 _BREAK = re.compile(r"[)\]]|~[0-9]")
 """No name reaches across the list `(loss, acc) = (0.5, 0.9)`, or to the estimate `~0.5`."""
-_DECIMAL_COMMA = re.compile(r"(\w{1,40})((?: ?[:=])? {0,9}(?<!\w)-?[0-9]+),(?=[0-9]+(?!,?[0-9]))")
+_DECIMAL_COMMA = re.compile(
+    r"(?<!\w)(?P<name>\w{1,40})(?: ?[:=] {0,9}| {1,9})-?[0-9]+(?P<mark>[,\x01])"
+    r"(?=[0-9]+(?![.,\x01]?[0-9]))"
+)
 _DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
 _MOST_WORDS, _TERSE_WORDS = 5, 2
 
@@ -88,11 +91,23 @@ class Number:
 
 
 def with_decimal_points(line: str) -> str:
-    """A line without points, on which a score is such as `loss: 0,53`, has decimal commas."""
-    found = _DECIMAL_COMMA.finditer(line) if "," in line and not _DECIMAL_POINT.search(line) else ()
-    if not any(classify(each[1]).is_score for each in found):
+    """A line has decimal commas if a score is such as `0,53`, or a loss such as `1,250`.
+
+    Where other numbers have points, only the scores do.
+    """
+
+    def is_telling(found: re.Match[str]) -> bool:
+        meaning = classify(found["name"])
+        return meaning.is_score and (found["mark"] == "," or "loss" in meaning.words)
+
+    def pointed(found: re.Match[str]) -> str:
+        is_decimal = is_telling(found) or (found["mark"] == "," and not has_points)
+        return found[0][:-1] + "." if is_decimal else found[0]
+
+    if not any(map(is_telling, _DECIMAL_COMMA.finditer(line))):
         return line
-    return _DECIMAL_COMMA.sub(r"\1\2.", line)
+    has_points = _DECIMAL_POINT.search(line)
+    return _DECIMAL_COMMA.sub(pointed, line)
 
 
 def without_bars(line: str) -> str:
