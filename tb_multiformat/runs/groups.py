@@ -14,8 +14,6 @@ from tb_multiformat.runs.repeats import BLANK, Job, blank_seeds, chosen_settings
 from tb_multiformat.runs.rows import nearest_row
 
 _MOST_KEYS_IN_A_LABEL = 4
-_NOTES = ("note", "notes", "tags", "marked")
-"""People add these to single runs afterwards."""
 
 Tags = Mapping[str, Collection[str]]
 """Each run's tags."""
@@ -58,9 +56,9 @@ def find_groups(
         tags = {name: run.series for name, run in runs.items()}
     found = _partition(runs, over, tags)
     # A flat curve is a setting after all if, without it, one seed would be in a group twice.
-    # So is a note.
+    # So is a note or a device.
     flat = _flat_curves(runs, over, tags)
-    flat |= {key for key in _NOTES if any(key in run.hparams for run in runs.values())}
+    flat |= {key for key in _incidental_keys(runs) if not is_one_of(key, over)}
     for tried in [flat, *({key} for key in sorted(flat) if len(flat) > 1)] if flat else ():
         fewer = {name: _without(run, tried, tags.get(name, ())) for name, run in runs.items()}
         merged = _partition(fewer, over, tags)
@@ -117,8 +115,19 @@ def _flat_curves(runs: Mapping[str, Run], over: Collection[str], tags: Tags) -> 
     }
 
 
+def _incidental_keys(runs: Mapping[str, Run]) -> set[str]:
+    """Those that differ. Seeds run on whichever GPU is free, and people annotate single ones."""
+    rows = [run.hparams for run in runs.values() if run.hparams]
+    keys = filter(_is_incidental, {key for row in rows for key in row})
+    return {key for key in keys if len({row.get(key) for row in rows}) > 1}
+
+
+def _is_incidental(key: str) -> bool:
+    return classify(key.rpartition(".")[2]).has("incidental")
+
+
 def _without(run: Run, flat: set[str], tags: Collection[str]) -> Run:
-    keys = {_as_hparam(tag) for tag in flat if tag in tags or tag in _NOTES}
+    keys = {_as_hparam(tag) for tag in flat if tag in tags or _is_incidental(tag)}
     hparams = {key: value for key, value in run.hparams.items() if key not in keys}
     return replace(run, hparams=hparams) if keys else run
 

@@ -33,6 +33,7 @@ def members(runs):
         lambda n, rate, seed: {"started": f"2024-03-01 10:00:0{n // 2}"},
         lambda n, rate, seed: {"start_time": 1.7e9 + n},
         lambda n, rate, seed: {"data_seed": seed + 100, "model": "gpt2", "clip": float("nan")},
+        lambda n, rate, seed: {"trainer.device": f"cuda:{n % 2}", "port": 29500 + n},
         lambda n, rate, seed: {"label": f"lr={rate} seed={seed}"},
     ],
 )
@@ -111,8 +112,8 @@ def test_following_the_notices_leads_to_groups(logs):
     assert advice(snapshot) == [("could-group", None)]
     follow(logs, snapshot)
     assert advice(store.reload()) == []
-    snapshot = launch(host=["", "north", "south"])
-    assert advice(snapshot) == [("nothing-grouped", "host")]
+    snapshot = launch(queue=["", "north", "south"])
+    assert advice(snapshot) == [("nothing-grouped", "queue")]
     follow(logs, snapshot)
     assert advice(store.reload()) == []
     write(logs, {"tb-multiformat.toml": 'group_over = "random_stat"'})

@@ -175,9 +175,9 @@ CASES = [
     ),
     (
         "nothing-grouped",
-        seeds({"seed": 1, "gpu": "x"}, {"seed": 2, "gpu": "y"})
+        seeds({"seed": 1, "queue": "x"}, {"seed": 2, "queue": "y"})
         | {SETTINGS: 'group_over = ["seed"]'},
-        [groups_over("seed", "gpu")],
+        [groups_over("seed", "queue")],
     ),
     (
         "could-join",

@@ -169,6 +169,12 @@ def test_a_nesting_of_task_method_and_seed(logs, seeds, tag, last):
     assert (run.series[tag].values[-1], len(found)) == (last, 12)
 
 
+def test_names_that_end_in_a_seed(logs):
+    flat = {f"{method}_seed{n}": [0.5, n] for method in ("ppo", "sac") for n in (1, 2)}
+    found = read(write(logs, {"results.json": json.dumps(flat)})).runs
+    assert (found["sac/seed=2"].hparams, len(found)) == ({"key": "sac", "seed": 2}, 4)
+
+
 def test_short_curves_are_not_taken_for_seeds(logs):
     nested = {task: {"a": [0.9123, 0.5, 0.3], "b": [0.8, 0.6, 0.7]} for task in ("x", "y")}
     assert [*points(read(write(logs, {"results.json": json.dumps(nested)})))] == ["."]

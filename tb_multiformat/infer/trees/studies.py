@@ -25,6 +25,7 @@ KEY = "key"
 
 _AXES = ("xs", "x")
 _SEED_KEY = re.compile(r"(?i)(seed|run|trial|rep|repeat)?[ _=-]?([0-9]{1,15})")
+_SEEDED_NAME = re.compile(r"(?i)(.{1,200}?)[ _/,-](seed[ _=-]?[0-9]{1,15})")
 _FEWEST_ROWS, _MOST_ROWS, _DEEPEST = 3, 100, 4
 _SHARE_THAT_LEARNS = 0.9
 
@@ -146,12 +147,23 @@ def _of_nesting(root: Any, options: ReadOptions) -> list[HeldRun]:
 
 def _branches(node: Any, keys: tuple[str, ...]) -> Iterator[_Branch]:
     """Goes down through names that are no metric's, counter's, split's or section's."""
+    node = _by_setting(node)
     is_level = isinstance(node, dict) and node and len(keys) < _DEEPEST and not _numbered(node)
     if is_level and not any(map(_names_content, node)):
         for key, inner in node.items():
             yield from _branches(inner, (*keys, key))
     else:
         yield _Branch(keys, node)
+
+
+def _by_setting(node: Any) -> Any:
+    """`{"ppo_seed1": ..., "ppo_seed2": ...}` is `{"ppo": {"seed1": ..., "seed2": ...}}`."""
+    nested: dict[str, dict[str, Any]] = {}
+    for key, inner in node.items() if isinstance(node, dict) else ():
+        if not (found := _SEEDED_NAME.fullmatch(key)):
+            return node
+        nested.setdefault(found[1], {})[found[2]] = inner
+    return nested if nested and len(nested) < len(node) else node
 
 
 def _names_content(key: str) -> bool:
