@@ -167,7 +167,7 @@ def _signs_of_table(table: Table, options: ReadOptions) -> Iterator[str]:
     yield from filter(None, [counter])
     values = _Values(head, plan)
     yield from values.signs(options)
-    yield from _signs_of_predictions(head, steps)
+    yield from _signs_of_predictions(head, steps, plan.axis)
     if VERDICT.get(counter, 0) < LOG:
         yield from _signs_of_data(head, values, options, is_counted=VERDICT.get(counter, 0) > 1)
 
@@ -244,17 +244,20 @@ class _Values:
         )
 
 
-def _signs_of_predictions(head: Table, steps: Sequence[str]) -> list[str]:
+def _signs_of_predictions(head: Table, steps: Sequence[str], axis: Axis) -> list[str]:
     def most_distinct(names: Iterable[str]) -> int:
         return max((len(head.columns[name].labels()[1]) for name in names), default=0)
 
     ids = most_distinct(name for name in head.columns if classify(name).has("id_column"))
     labels = sum(classify(name).has("prediction_column") for name in head.columns)
+    counter = classify(axis.name or "")
+    is_by_id = "id" in counter.words and not counter.unit
     has_many = ids > 1 and head.rows >= _ROWS_A_STEP_OF_PREDICTIONS * most_distinct(steps)
     return holding(
         {
             "it has many rows a step, each with an id, as predictions do": steps and has_many,
-            "it has an id column and no step, as a data set does": not steps and ids > 1,
+            "it has an id column and no step, as a data set does": not steps
+            and (ids > 1 or is_by_id),
             "it has labels beside predictions": labels > 1,
             "it has a column of labels or predictions, and no step": labels == 1 and not steps,
         }
