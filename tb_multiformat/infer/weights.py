@@ -70,6 +70,7 @@ VERDICT = {
     "its name stands for its columns": 1,
     "it names no columns": -1,
     # What other files have.
+    "it is a notebook's cell in which nothing changes by steps": -1,
     "it has descriptions, but no step and no metric": -2,
     "it has a column of labels or predictions, and no step": -2,
     "it has no step, and its scores follow no trend": -2,

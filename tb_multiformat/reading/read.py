@@ -14,7 +14,7 @@ from tb_multiformat.files.streams import PlainText, marked_encoding
 from tb_multiformat.formats.base import HEAD_BYTES, Format, ReadContext
 from tb_multiformat.formats.console.format import Console
 from tb_multiformat.formats.lines import LineFormat
-from tb_multiformat.formats.notebook import Notebook
+from tb_multiformat.formats.notebook import Notebook, as_log, of_training
 from tb_multiformat.formats.resumable import ResumableFormat
 from tb_multiformat.infer.verdict import screen
 from tb_multiformat.model import limits
@@ -158,8 +158,10 @@ def _read_as(
 ) -> ParsedFile:
     if isinstance(form, Notebook) or (request.options.pattern and request.path.endswith(".ipynb")):
         lines = form if isinstance(form, LineFormat) else Console()
-        printed = Notebook.printed(file, request.stamp.size)
-        return replace(read_lines(lines, request, printed, None), tail=None)
+        outputs = Notebook.outputs(file, request.stamp.size)
+        if not (request.options.pattern or request.options.log):
+            outputs = of_training(outputs, request.options)
+        return replace(read_lines(lines, request, as_log(outputs), None), tail=None)
     if isinstance(form, LineFormat):
         return read_lines(form, request, file, previous if _has_grown(request, previous) else None)
     if isinstance(form, ResumableFormat):

@@ -45,3 +45,25 @@ def test_a_pattern_applies_to_the_output(logs):
 
 def test_a_damaged_notebook_says_so(logs):
     assert "not valid JSON" in said(read(write(logs, {"a.ipynb": notebook([PRINTED])[:-9]})))
+
+
+def test_scores_that_recur_without_a_training_loop_are_no_run(logs):
+    scores = [0.71, 0.93, 0.62, 0.88, 0.67, 0.95, 0.74, 0.69, 0.91, 0.65]
+    lines = [f"Accuracy: {score} - F1: {score - 0.03:.2f}\n" for score in scores]
+    files = {"cells.ipynb": notebook(*zip(lines)), "models.ipynb": notebook(lines)}
+    found = read(write(logs, files))
+    assert (found.runs, said(found)) == ({}, "")
+    write(logs, {"tb-multiformat.toml": "[[files]]\nglob = 'models.ipynb'\nlog = true\n"})
+    assert read(logs).runs["models"].series["Accuracy"].count == len(scores)
+
+
+def test_scores_before_the_training_are_not_its_own(logs):
+    cells = ["svm accuracy: 0.61\n"], ["svm accuracy: 0.64\n"], [PRINTED], ["Test accuracy: 0.9\n"]
+    write(logs, {"a.ipynb": notebook(*cells)})
+    assert points(read(logs)) == {"a": {"loss": CURVE, "Test accuracy": [(4, 0.9)]}}
+
+
+def test_a_training_amid_much_other_output_is_found(logs):
+    chatter = "Loading the next spectrum from disk\n" * 400
+    write(logs, {"a.ipynb": notebook([chatter, PRINTED, chatter])})
+    assert points(read(logs)) == {"a": {"loss": CURVE}}
