@@ -94,3 +94,21 @@ def test_downloads_are_charted_under_their_metrics_names(logs):
         "comet/a": {"val_loss": curve},
         "comet/b": {"val_loss": curve},
     }
+
+
+def test_neptunes_series_is_read_below_a_title_and_its_times_are_never_values(logs):
+    series = "0.0,1741943525059,0.5\n10.0,1741943566730,0.25\n20.0,1741943607560,0.125\n"
+    titles = [
+        "Run 14\n",
+        "Loss of run 14,,\n,,\n",
+        "# exported\n",
+        "sep=,\n",
+        "Date,2024-03-01\n\n",
+    ]
+    files = {f"SEG-{n}__loss.csv": title + series for n, title in enumerate(titles)}
+    files["SEG-5__loss.csv"] = series.encode("utf-16")
+    files["SEG-6__loss.csv"] = "0.0,1741943525059,\n10.0,1741943566730,\n"
+    files["GPT-2__small.csv"] = "step,timestamp,loss\n" + series
+    curve = {"loss": [(0, 0.5), (10, 0.25), (20, 0.125)]}
+    runs = ["GPT-2__small", *(f"SEG-{n}" for n in range(6))]
+    assert points(read(write(logs, files))) == dict.fromkeys(runs, curve)

@@ -12,7 +12,12 @@ from typing import Any
 
 from tb_multiformat.formats import text
 from tb_multiformat.formats.csv.dialect import CsvDialect
-from tb_multiformat.formats.csv.headerless import headerless_dialect, only_numbers_columns
+from tb_multiformat.formats.csv.headerless import (
+    headerless_dialect,
+    names_columns,
+    only_numbers_columns,
+    timed_series,
+)
 from tb_multiformat.formats.csv.rows import (
     DELIMITERS,
     MIXED,
@@ -97,7 +102,9 @@ def _find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
     is_doubted = header is None or (
         header.width < 2 and header.cells[0].lstrip(" [(-")[:1].isdigit()
     )
-    if is_doubted and (found := _without_header(lines, options)):
+    if (found := _timed_series(lines, header, options)) or (
+        is_doubted and (found := _without_header(lines, options))
+    ):
         dialect, start = found
     elif header:
         dialect, start = _with_header(lines, header, options), lines.ends[header.line]
@@ -110,6 +117,18 @@ def _find_dialect(head: bytes, options: ReadOptions) -> tuple[CsvDialect, int]:
         width = len(dialect.header)
         dialect = replace(dialect, header=header_names, has_header=True, written_width=width)
     return dialect, start
+
+
+def _timed_series(
+    lines: _Lines, header: _Candidate | None, options: ReadOptions
+) -> tuple[CsvDialect, int] | None:
+    """Neptune's rows, also below a title. Under Neptune's name, a title may have several cells."""
+    if header and header.width > 1 and (not options.tag or names_columns(header.cells)):
+        return None
+    numbered = lines.between(0, _LINES_OF_HEADERLESS_EVIDENCE)
+    if not (found := timed_series([line for _, line in numbered], options)):
+        return None
+    return found[0], [lines.start, *lines.ends][found[1]]
 
 
 def _without_header(lines: _Lines, options: ReadOptions) -> tuple[CsvDialect, int] | None:

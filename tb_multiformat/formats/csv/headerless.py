@@ -25,8 +25,9 @@ _WIDEST_COUNTED_ROW = 40
 _CELLS_OF_EVIDENCE = 100
 _WORD_OR_DATE = re.compile(r"[\w./-]+|\d[\d:./\sTZ+-]*")
 _WHOLE_PAIR = re.compile(r"\s*(-?\d+),\d+\s*")
-MILLISECONDS = re.compile(r"(?<![\d.])1(?:\d{12}|(?:[,.\s]\d{3}){4}|[.,]\d+[eE]\+?12)(?!\d)")
-"""A time since 1970, as Neptune writes it or a spreadsheet saves it again."""
+_MILLISECONDS = re.compile(r"\s*1(?:\d{12}|(?:[,.\s]\d{3}){4}|[.,]\d+[eE]\+?12)(?!\d)")
+TIMED_ROW = re.compile(rf'.{{0,30}}?[,;|\s]"?{_MILLISECONDS.pattern}')
+"""A step and then milliseconds, as Neptune writes them or a spreadsheet saves them again."""
 
 
 def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect | None:
@@ -41,9 +42,6 @@ def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect
         decimal = options.decimal or decimal_mark(cells, likely="," if delimiter == ";" else "")
         width = len(rows[0])
         dialect = CsvDialect(delimiter, decimal, [], [], has_header=False)
-        if _is_timed_series(rows, options):
-            header = ["step", "timestamp", options.tag or options.stem or "value"]
-            return replace(dialect, header=header, has_header=True)
         if _lies_in_rows(rows) and not options.columns:
             return replace(dialect, curves=0)
         header = [*map(str, range(width))]
@@ -52,15 +50,31 @@ def headerless_dialect(lines: Sequence[str], options: ReadOptions) -> CsvDialect
     return None
 
 
-def _is_timed_series(rows: Sequence[Sequence[str]], options: ReadOptions) -> bool:
-    """Whether the rows are step, time and value, as Neptune downloads a series.
+def timed_series(lines: Sequence[str], options: ReadOptions) -> tuple[CsvDialect, int] | None:
+    """The dialect and first line of rows of step, time and value, as Neptune downloads a series.
 
     A sensor's readings look alike, so the name must be a metric's, or the steps Neptune's floats.
     """
-    timed = [row for row in rows if len(row) == 3 and MILLISECONDS.match(row[1].strip())]
+    start = next((n for n, line in enumerate(lines) if TIMED_ROW.match(line)), None)
+    if start is None:
+        return None
+    filled = [line for line in lines[start:] if any(map(str.isalnum, line))]
+    if not (dialect := headerless_dialect(filled[1:] or filled, options)):
+        return None
+    rows = [_cells(line, dialect.delimiter) for line in filled]
+    timed = [row for row in rows if len(row) in (2, 3) and _MILLISECONDS.match(row[1])]
     if 2 * len(timed) <= len(rows):
-        return False
-    return bool(options.tag) or classify(options.stem).is_score or timed[0][0].endswith(".0")
+        return None
+    if not (options.tag or classify(options.stem).is_score or timed[0][0].endswith(".0")):
+        return None
+    header = ["step", "timestamp", options.tag or options.stem or "value"]
+    return replace(dialect, header=header, has_header=True, curves=None), start
+
+
+def names_columns(cells: Sequence[str]) -> bool:
+    """Whether a line above a timed series is a header, which names its step or time: no title."""
+    meanings = [classify(cell.strip(' "')) for cell in cells if cell.strip()]
+    return len(meanings) > 2 and any(each.unit or each.has("timestamp") for each in meanings[:2])
 
 
 def _lies_in_rows(rows: Sequence[Sequence[str]]) -> bool:

@@ -10,9 +10,10 @@ from typing import BinaryIO
 
 import numpy as np
 
+from tb_multiformat.files.streams import marked_encoding
 from tb_multiformat.formats import documents
 from tb_multiformat.formats.base import Format, ReadContext
-from tb_multiformat.formats.csv.headerless import MILLISECONDS
+from tb_multiformat.formats.csv.headerless import TIMED_ROW, names_columns
 from tb_multiformat.formats.resumable import WRONG_SHAPE, LinesSoFar
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
@@ -52,12 +53,15 @@ class Downloads(Layout):
 
 
 def _head(folder: Folder, name: str) -> str:
-    return folder.read(name, _PEEK_BYTES).decode("utf-8-sig", "replace")
+    head = folder.read(name, _PEEK_BYTES)
+    return head.decode(marked_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
 
 
 def _is_series(head: str) -> bool:
-    """Whether a time stands in the first line, where any other log has its header."""
-    return bool(MILLISECONDS.search(head.strip().partition("\n")[0]))
+    """Whether it has rows of a step and a time. Any other log has a header above them."""
+    lines = head.splitlines()
+    has_header = any(names_columns(re.split(r"[,;|\t]", line)) for line in lines)
+    return not has_header and any(map(TIMED_ROW.match, lines))
 
 
 class Chart(Format):
