@@ -21,6 +21,7 @@ _BYTE_ORDERS = {b"IM": "<", b"MI": ">"}
 _HDF5_VERSION = b"\x00\x02IM"
 _COMPRESSED = 15
 _LONGEST_TEXT = 1024
+_LARGEST_SEARCHED_STRUCT, _MOST_SEARCHED_STRUCTS = 8 << 20, 8
 
 
 class Matlab(Format):
@@ -49,11 +50,21 @@ def _scipy_trees(file: BinaryIO, size: int, byte_order: str | None) -> Iterator[
     except ImportError:
         remedy = "pip install 'tb-multiformat[matlab]', or save it with -v7.3"
         raise UnreadableError("needs SciPy, as MAT-files before version 7.3 do", remedy) from None
-    if byte_order:
-        size = max(size, sum(_variable_sizes(file, byte_order)))
-        file.seek(0)
+    sizes = [*_variable_sizes(file, byte_order)] if byte_order else []
+    size = max(size, sum(sizes))
+    file.seek(0)
     if size > HEAD_BYTES:
-        yield Tree([name for name, *_ in io.whosmat(file)], is_head=True, is_usually_data=True)
+        listed = io.whosmat(file)
+        # A struct's fields, such as those of `trainNetwork`'s info, are known only by loading it.
+        structs = [
+            name
+            for (name, _, kind), own in zip(listed, sizes, strict=False)
+            if kind == "struct" and own <= _LARGEST_SEARCHED_STRUCT
+        ][:_MOST_SEARCHED_STRUCTS]
+        loaded = io.loadmat(file, variable_names=structs) if structs else {}
+        fields = [field for name in structs for field in loaded[name].dtype.names or ()]
+        names = [*(name for name, *_ in listed), *fields]
+        yield Tree(names, is_head=True, is_usually_data=True)
     limits.MATLAB_BYTES.enforce(size)
     loaded = io.loadmat(file, simplify_cells=True)
     variables = {name: value for name, value in loaded.items() if not name.startswith("__")}

@@ -68,3 +68,8 @@ def test_without_scipy_the_extra_is_named(monkeypatch):
     with pytest.raises(UnreadableError) as raised:
         list(Matlab().read(file, ReadContext()))
     assert "tb-multiformat[matlab]" in raised.value.remedy
+
+
+def test_a_struct_of_curves_is_found_beside_large_weights(logs):
+    savemat(logs / "a.mat", {"net": np.ones((100, 100)), "info": {"epoch": EPOCHS, "loss": LOSS}})
+    assert points(read(logs)) == {"a": {"info/loss": CURVE}}
