@@ -33,12 +33,12 @@ def sample_scalars(data: bytes) -> dict[str, Series]:
             values.setdefault(tag, {})[step] = value
     return {
         tag.decode("utf-8", "replace"): Series.of(
-            [*map(_number, by_step)], np.frombuffer(b"".join(by_step.values()), "<f4"), 0.0
+            [*map(varint_value, by_step)], np.frombuffer(b"".join(by_step.values()), "<f4"), 0.0
         )
         for tag, by_step in values.items()
     }
 
 
 @lru_cache(maxsize=1 << 13)
-def _number(varint: bytes) -> int:
+def varint_value(varint: bytes) -> int:
     return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))

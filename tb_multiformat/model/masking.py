@@ -6,13 +6,15 @@ import json
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 from tb_multiformat.model import secrets
 from tb_multiformat.model.hparams import hparam_text
 from tb_multiformat.model.run import Hparam, ancestors, join
 from tb_multiformat.model.secrets import BUILT_IN, MASK, SecretNames, Span
+
+T = TypeVar("T")
 
 _KEY_LENGTH = secrets.SHORTEST_DISTINCTIVE
 _FRAGMENT_LENGTH = 10
@@ -101,6 +103,13 @@ class Masker:
             spans = [*secrets.find(path, self.names, is_path=True), *self._recurring(path)]
             shown = _remember(self._masked_paths, path, _masked(path, spans, keeps_slashes=True))
         return shown
+
+    def tags(self, tagged: Mapping[str, T]) -> dict[str, T]:
+        """One run's series under their masked tags, which are numbered if they would be alike."""
+        if not (secret := [tag for tag in tagged if self.path(tag) != tag]):
+            return dict(tagged)
+        names = MaskedNames(self, secret)
+        return {names.shown(tag): each for tag, each in tagged.items()}
 
     def hparam(self, name: str, value: Hparam) -> tuple[str, Hparam]:
         if secrets.is_secret(name, value, self.names):

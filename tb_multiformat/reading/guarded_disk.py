@@ -39,7 +39,8 @@ class GuardedDisk(LocalDisk):
         if facts.st_size % _SMALLEST_PAGE_BYTES:  # A database is a whole number of pages.
             return False
         # One log in 512 has such a size by chance, and a new database is empty.
-        is_unlikely = not facts.st_size or path.lower().endswith(self._suffixes)
+        is_log = path.lower().endswith(self._suffixes) or "tfevents" in os.path.basename(path)
+        is_unlikely = is_log or not facts.st_size
         return _is_open_here(facts) if is_unlikely else True
 
 

@@ -24,6 +24,7 @@ from tb_multiformat.reading.media.origins import MediaContext
 from tb_multiformat.reading.registry import Registry
 from tb_multiformat.reading.source import ReaderContext, Source
 from tb_multiformat.scan.event_names import EventNames
+from tb_multiformat.scan.event_secrets import EventSecrets
 from tb_multiformat.scan.inventory import Inventory
 from tb_multiformat.scan.large_folders import file_set_notices
 from tb_multiformat.scan.options import StoreOptions
@@ -80,6 +81,7 @@ class Logdir:
         self.folders: dict[str, NamedFolder] = {}
         self.settings = Settings()
         self.media = MediaContext(self.disk)
+        self.event_secrets = EventSecrets(self.disk)
         self.settings_path = ""
         """Where the settings file is, or would be."""
         self.trouble: Notice | None = None
@@ -134,7 +136,9 @@ class Logdir:
                 if p.scanned in to_check or p.scanned not in before
             }
         self.media.forget_mended()
-        has_news = walks or trouble is not None or self.media.has_news
+        has_logs = any(named.scanned.sources for named in self.folders.values())
+        has_secrets = self.event_secrets.learn(to_check, settings.secrets, has_logs=has_logs)
+        has_news = walks or has_secrets or trouble is not None or self.media.has_news
         return has_news, [s for scanned in to_check for _, s in scanned.sources]
 
     def _take_inventory(self, top: str, *, is_whole: bool) -> None:

@@ -104,8 +104,9 @@ class Exit:
     def _known_in_files(
         self, logdir: Logdir, view: LogdirView, notices: Sequence[Notice]
     ) -> Iterator[set[Known]]:
-        """Those of paths, and of settings that no run shows: a console log's or a broken file's."""
+        """Those of paths, event files, and the settings in console logs and broken files."""
         names, memo = logdir.settings.secrets, self._memo
+        yield logdir.event_secrets.known
         yield memo.get(logdir, (view.inventory, names), _known_in_paths, logdir)
         for named in logdir.folders.values():
             for _, source in named.scanned.sources:
@@ -156,7 +157,7 @@ class Exit:
         run = replace(run, name=name, hparams=hparams)
         if not is_clean:
             sources = tuple(_source(each, masker) for each in run.sources)
-            series, media = _by_masked_tag(run.series, masker), _by_masked_tag(run.media, masker)
+            series, media = masker.tags(run.series), masker.tags(run.media)
             run = replace(run, series=series, media=media, sources=sources)
         table = run.media.get(HPARAMS_TAG)
         if table and isinstance(table.origin, HparamsOrigin):
@@ -236,11 +237,6 @@ def _has_clean_tags_and_lines(run: Run, masker: Masker) -> bool:
     return all(masker.path(tag) == tag for tag in (*run.series, *run.media)) and all(
         _source(each, masker) == each for each in run.sources if each.shapes
     )
-
-
-def _by_masked_tag(tagged: Mapping[str, T], masker: Masker) -> dict[str, T]:
-    tags = MaskedNames(masker, [tag for tag in tagged if masker.path(tag) != tag])
-    return {tags.shown(tag): each for tag, each in tagged.items()}
 
 
 def _source(source: SourceInfo, masker: Masker) -> SourceInfo:

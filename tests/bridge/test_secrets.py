@@ -10,6 +10,9 @@ import urllib.parse
 import pytest
 from tensorboard import default, program
 from tensorboard.backend import application
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins import base_plugin
 from tensorboard.plugins.hparams import summary_v2 as hp
 from tensorboard.plugins.text.summary_v2 import text_pb
@@ -20,7 +23,7 @@ from tb_multiformat.bridge.compare.tab import CompareTab
 from tb_multiformat.bridge.sources.tab import SourcesTab
 from tb_multiformat.plugin_event_multiplexer import EventMultiplexer
 from tests.bridge.test_grpc import server
-from tests.support.events import PNG, write_events
+from tests.support.events import PNG, as_file, point, write_events, write_launches
 from tests.support.logs import command, write
 from tools.board import Board
 
@@ -53,7 +56,9 @@ def made_up(job):
 
 
 def leaks(answers):
-    secrets = {job: made_up(job)[1:11] for job in [*JOBS, "events", "events folder"]}
+    secrets = {
+        job: made_up(job)[1:11] for job in [*JOBS, "events", "events folder", "events tag", "told"]
+    }
     return [
         (job, place)
         for place, text in answers.items()
@@ -69,21 +74,37 @@ def study(tmp_path_factory):
         own = made_up(job)
         write(top / job, {n.replace("@@", own): t.replace("@@", own) for n, t in files.items()})
     write_event_files(top)
+    told = f"{made_up('told')}-42"  # Only the hparams of an event file give it away.
+    write_events(top / "told/tb", {"step": [1], "reward": [1]}, {"db_password": told})
+    files = {
+        "train.log": f"as {told}\n{FAILED}OSError: you/{told}\n",
+        f"{told}/log.csv": LOG + f"{told}\n4,0.5\n",
+    }
+    write(top / "told", files)
     return top
 
 
 def write_event_files(top):
     secret = f"{made_up('events')}-42"
     declared = hp.hparams_config_pb(
-        [hp.HParam("api_key", hp.Discrete([secret])), hp.HParam("lr")], [hp.Metric("loss")]
+        [hp.HParam("api_key", hp.Discrete([secret])), hp.HParam("lr")],
+        [hp.Metric("loss"), hp.Metric(f"val_loss/{secret}")],
     )
+    token = TOKEN.replace("@@", made_up("events tag"))
+    picture = {"tag": token, "image": {"height": 1, "width": 1, "encoded_image_string": PNG}}
     write_events(
         top / f"events/password={made_up('events folder')}",
-        {"step": [1], "loss": [1]},
+        {"step": [1], "loss": [1], f"val_loss/{secret}": [2], f"{token}a": [3], f"{token}b": [4]},
         {"lr": 3, "api_key": secret},
         media=True,
-        summaries=[declared, text_pb("command", f"signed in with {secret}")],
+        summaries=[
+            declared,
+            text_pb("command", f"signed in with {secret}"),
+            text_pb(f"for {secret}", "x", f"by {secret}"),
+            Summary(value=[picture]),
+        ],
     )
+    write_events(top / f"events/{secret}", {"step": [1], "loss": [5]})
 
 
 def every_route():
@@ -145,7 +166,9 @@ def crawl(board):
 
 
 def wait_for_all(board):
-    assert board.wait(lambda: {run.partition("/")[0] for run in board.tags()} == {*JOBS, "events"})
+    assert board.wait(
+        lambda: {run.partition("/")[0] for run in board.tags()} == {*JOBS, "events", "told"}
+    )
 
 
 def test_no_route_serves_a_secret(study):
@@ -156,7 +179,7 @@ def test_no_route_serves_a_secret(study):
         guess = f"/data/plugin/multiformat/sources?filter={made_up('folder')[:5]}"
         assert board.get(guess)["runs"]["total"] == 0
     assert leaks(answers) == []
-    for words in ("OSError: me/***", "line 88", "signed in with ***"):
+    for words in ("OSError: me/***", "OSError: you/***", "line 88", "signed in with ***"):
         assert words in answers["/data/plugin/text/text"]
     assert "folder/api_key=***,lr=2/log.csv" in answers["/data/plugin/multiformat/file"]
     for route in ("chart", "table", "csv"):
@@ -182,15 +205,44 @@ def test_nor_does_a_logdir_of_event_files_alone(tmp_path):
         assert [row["hparams"] for row in board.sessions().values()] == [
             {"api_key": "***", "lr": 3}
         ]
-        [image] = board.get("/data/plugin/images/images?run=events/password=***&tag=sample")
+        shown = {"val_loss/***": 2, "*** (1)": 3, "*** (2)": 4}
+        for tag, value in shown.items():
+            assert board.series("events/password=***", tag) == [(1, value)]
+        assert board.series("events/***", "loss") == [(1, 5)]
+        assert "val_loss/***" in answers["/data/plugin/multiformat_compare/csv"]
+        [image] = board.get("/data/plugin/images/images?run=events/password=***&tag=***")
         assert board.fetch(f"/data/plugin/images/individualImage?{image['query']}") == PNG
     key = urllib.parse.parse_qs(image["query"])["blob_key"][0]
     answers["key"] = base64.urlsafe_b64decode(key + "==").decode("latin-1")
     assert leaks(answers) == []
 
 
-def test_nor_does_a_logdir_whose_own_path_holds_one(study):
-    with Board(f"--logdir={min((study / 'folder').iterdir())}") as board:
+def test_event_files_whose_names_differ_only_in_a_secret_keep_their_rows(tmp_path):
+    for job, loss in (("url", 1), ("known", 3)):
+        write_events(tmp_path / f"api_key={made_up(job)}", {"step": [1], "loss": [loss]}, {"lr": 1})
+    with Board(f"--logdir={tmp_path}") as board:
+        assert board.wait(lambda: len(board.tags()) == 2)
+        rows = board.session_groups()["sessionGroups"]
+    assert sorted(row["metricValues"][0]["value"] for row in rows) == [1, 3]
+    assert leaks({"rows": json.dumps(rows)}) == []
+
+
+def test_a_secret_is_masked_once_a_long_event_file_ends_with_it(tmp_path):
+    secret = f"{made_up('told')}-42"
+    [file] = write_launches(tmp_path / secret, [point("loss", n, 1) for n in range(3000)])
+    data = tb_multiformat.MultiformatDataProvider(tmp_path)
+    assert [run.run_name for run in data.list_runs(experiment_id="")] == [secret]
+    with file.open("ab") as end:
+        end.write(as_file([Event(summary=hp.hparams_pb({"password": secret, "n": "x" * 999}))]))
+    for each in (data, tb_multiformat.MultiformatDataProvider(tmp_path)):
+        assert [run.run_name for run in each.reload().list_runs(experiment_id="")] == ["***"]
+
+
+def test_nor_does_a_logdir_whose_own_path_holds_one(tmp_path):
+    secret = f"{made_up('known')}-42"
+    logdir = tmp_path / f"api_key={made_up('folder')}" / secret
+    write(logdir, {"log.csv": LOG + "4,x,y\n", "config.yaml": f"password: {secret}"})
+    with Board(f"--logdir={logdir}") as board:
         assert board.wait(board.tags)
         assert leaks(crawl(board)) == []
 
@@ -227,5 +279,11 @@ def test_the_python_api_returns_no_secret(study):
         "summarize": tb_multiformat.summarize(study).to_csv(),
         "multiplexer": repr([multiplexer.Runs(), multiplexer.PluginRunToTagToContent("hparams")]),
     }
+    # An accumulator gives the tags of event files as TensorBoard's does.
+    folder = study / f"events/password={made_up('events folder')}"
+    tags = EventAccumulator(str(folder)).Reload().Tags()["tensors"]
+    assert {*tags} == {*multiplexer.Runs()["events/password=***"]["tensors"]}
+    for tag in sorted(tags, key=len, reverse=True):
+        answers["multiplexer"] = answers["multiplexer"].replace(tag, "")
     assert leaks(answers) == []
     assert all("events/password=***" in text for text in answers.values())

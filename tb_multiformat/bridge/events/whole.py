@@ -130,9 +130,9 @@ class RunScalars:
 
 
 class FollowedScalars:
-    """Every point of some tags in one folder's event files, any of which may grow."""
+    """Every point of some or all tags in one folder's event files, any of which may grow."""
 
-    def __init__(self, folder: str, tags: Collection[str]) -> None:
+    def __init__(self, folder: str, tags: Collection[str] | None) -> None:
         self._folder, self.tags = folder, tags
         self._start_again()
 

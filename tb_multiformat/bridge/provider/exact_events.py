@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tb_multiformat.bridge.events.whole import FollowedScalars
+from tb_multiformat.bridge.provider.masked_events import tags_to_read
 from tb_multiformat.bridge.provider.renaming import ByRunAndTag, Names
 from tb_multiformat.files.disks import is_url
 from tb_multiformat.model.series import Series
@@ -95,9 +96,9 @@ class ExactEvents:
                 run = self._runs.setdefault(name, _Run())
             snapshot, state = asked
             names = self._names(snapshot)
-            tags = names.related_tags({*run.read, *state})
+            tags = tags_to_read(names.related_tags({*run.read, *state}))
             found = self._read(run, list(self._folders(snapshot, name)), tags)
-            found = found and renamed_tags(found, names.tags(name))
+            found = found and names.masker(name).tags(renamed_tags(found, names.tags(name)))
             with self._changed:
                 if found is not None:  # Else the next request tries again.
                     run.read |= {tag: (last, found.get(tag)) for tag, last in state.items()}
@@ -106,7 +107,7 @@ class ExactEvents:
                 self._changed.notify_all()
 
     def _read(
-        self, run: _Run, folders: list[str], tags: Collection[str]
+        self, run: _Run, folders: list[str], tags: Collection[str] | None
     ) -> dict[str, Series] | None:
         known = {folder: each for folder, each in run.readers.items() if each.tags == tags}
         run.readers = {each: known.get(each) or FollowedScalars(each, tags) for each in folders}

@@ -1,11 +1,11 @@
-"""Masks the secrets in what event files hold as words: hparams and text summaries."""
+"""Masks the secrets in what event files hold as words: tags, hparams and text summaries."""
 
 from __future__ import annotations
 
 import copy
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -16,26 +16,52 @@ from tensorboard.plugins.hparams import plugin_data_pb2
 
 from tb_multiformat.model.masking import Known, Masker, known_in_hparams
 from tb_multiformat.model.run import Hparam
+from tb_multiformat.model.secrets import MASK
 
 _PLAIN_KINDS = ("number_value", "string_value", "bool_value")
+_EXTENT = ("max_step", "max_wall_time", "max_length")
 _ALIAS_KEY = os.urandom(16)
 _blob_keys: dict[str, str] = {}
 """By their aliases."""
 
 
-def masked_hparam_tags(listed: Mapping[str, Any], masker: Masker) -> dict[str, Any]:
-    """One run's listing of HParams tags."""
+def tags_to_read(asked: Collection[str]) -> Collection[str] | None:
+    """None, which means all, if one is masked: only all of a run's tags tell which that is."""
+    return None if any(MASK in tag for tag in asked) else asked
+
+
+def masked_listing(listed: Mapping[str, Any], plugin: str | None, masker: Masker) -> dict[str, Any]:
+    """One run's listing. A display name often repeats its tag."""
     shown = dict(listed)
     for tag, series in listed.items():
-        if (content := masked_content(series.plugin_content, masker)) != series.plugin_content:
-            shown[tag] = provider.TensorTimeSeries(
-                max_step=series.max_step,
-                max_wall_time=series.max_wall_time,
+        content, words = series.plugin_content, (series.display_name, series.description)
+        if plugin == "hparams":
+            content = _with_masked_metrics(masked_content(content, masker), masker)
+        name, description = masked = (
+            words[0] and masker.path(words[0]),
+            words[1] and masker.text(words[1]),
+        )
+        if masked != words or content != series.plugin_content:
+            shown[tag] = type(series)(
                 plugin_content=content,
-                description=series.description,
-                display_name=series.display_name,
+                description=description,
+                display_name=name,
+                **{key: getattr(series, key) for key in _EXTENT if hasattr(series, key)},
             )
     return shown
+
+
+@lru_cache(maxsize=16384)
+def _with_masked_metrics(content: bytes, masker: Masker) -> bytes:
+    """An experiment names its metrics by their tags and runs, so these must be masked alike."""
+    data = _parsed(content)
+    if not data.experiment.metric_infos:
+        return content
+    for info in data.experiment.metric_infos:
+        info.name.tag, info.name.group = masker.path(info.name.tag), masker.path(info.name.group)
+        info.display_name = masker.path(info.display_name)
+    is_same = data == _parsed(content)
+    return content if is_same else bytes(data.SerializeToString(deterministic=True))
 
 
 @lru_cache(maxsize=16384)
@@ -49,7 +75,10 @@ def masked_content(content: bytes, masker: Masker) -> bytes:
             value.string_value = shown
     if data.HasField("session_start_info"):
         start = data.session_start_info
-        for field in ("group_name", "model_uri", "monitor_url"):
+        if (group := masker.path(start.group_name)) != start.group_name:
+            # Sessions of one name share a row, and their metrics are averaged.
+            start.group_name = f"{group} ({_alias(start.group_name)[:6]})"
+        for field in ("model_uri", "monitor_url"):
             setattr(start, field, masker.path(getattr(start, field)))
     return content if data == original else bytes(data.SerializeToString(deterministic=True))
 
@@ -78,12 +107,13 @@ def masked_texts(
     return {tag: [*map(point, points)] for tag, points in read.items()}
 
 
-def with_blob_aliases(read: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
-    """For a run with a secret in its name, which TensorBoard's keys for images hold in base64."""
+def with_blob_aliases(run: str, read: dict[str, list[Any]], masker: Masker) -> dict[str, list[Any]]:
+    """TensorBoard's keys for images hold the run's name and the tag, in base64."""
+    if all(masker.path(name) == name for name in (run, *read)):
+        return read
 
     def alias(blob: Any) -> Any:
-        key = hashlib.blake2b(blob.blob_key.encode(), digest_size=16, key=_ALIAS_KEY).hexdigest()
-        _blob_keys[key] = blob.blob_key
+        _blob_keys[key := _alias(blob.blob_key)] = blob.blob_key
         return provider.BlobReference(key)
 
     return {
@@ -97,6 +127,10 @@ def with_blob_aliases(read: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
 
 def real_blob_key(key: str) -> str:
     return _blob_keys.get(key, key)
+
+
+def _alias(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16, key=_ALIAS_KEY).hexdigest()
 
 
 def _parsed(content: bytes) -> Any:

@@ -59,7 +59,8 @@ def as_it_would_be_served(snapshot: Snapshot) -> Snapshot:
         events.AddRun(folder, name)
     events.Reload()
     found, names = events.read_scalars(plugin_name="scalars"), snapshot.event_names
-    return as_served(snapshot, {n: renamed_tags(each, names.tags(n)) for n, each in found.items()})
+    renamed = {name: renamed_tags(each, names.tags(name)) for name, each in found.items()}
+    return as_served(snapshot, {n: names.masker(n).tags(each) for n, each in renamed.items()})
 
 
 class RivalEvents:

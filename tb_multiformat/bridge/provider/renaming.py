@@ -10,9 +10,10 @@ from tensorboard import context
 from tensorboard.data import provider
 
 from tb_multiformat.bridge.provider.masked_events import (
-    masked_hparam_tags,
+    masked_listing,
     masked_texts,
     real_blob_key,
+    tags_to_read,
     with_blob_aliases,
 )
 from tb_multiformat.model.masking import Masker
@@ -46,7 +47,7 @@ class Names(Protocol):
         """The native tags that decide what is shown under these names."""
 
     def masker(self, native: str) -> Masker:
-        """For the secrets in the run's hparams and text."""
+        """For the secrets in the run's tags, hparams and text."""
 
 
 class RenamingProvider(provider.DataProvider):
@@ -68,8 +69,9 @@ class RenamingProvider(provider.DataProvider):
                 return {}
             run_tag_filter = provider.RunTagFilter(runs, run_tag_filter.tags)
         is_scalar, asked = method.endswith("_scalars"), run_tag_filter and run_tag_filter.tags
-        if is_scalar and asked:
-            run_tag_filter = provider.RunTagFilter(run_tag_filter.runs, names.related_tags(asked))
+        if asked:
+            related = names.related_tags(asked) if is_scalar else asked
+            run_tag_filter = provider.RunTagFilter(run_tag_filter.runs, tags_to_read(related))
         found = self._forward(method, ctx, run_tag_filter=run_tag_filter, **query) or {}
         found = self._masked(method, found, names, ctx, query)
         renamed: ByRunAndTag = {}
@@ -79,12 +81,13 @@ class RenamingProvider(provider.DataProvider):
                 continue
             if is_scalar and (new_tags := names.tags(native)):
                 tags = renamed_tags(tags, new_tags)
-            if is_scalar and asked and not tags.keys() <= asked:
+            if is_scalar and (outranked := names.outranked(native)):
+                tags = {tag: each for tag, each in tags.items() if tag not in outranked}
+            tags = names.masker(native).tags(tags)
+            if asked and not tags.keys() <= asked:
                 tags = {tag: each for tag, each in tags.items() if tag in asked}
                 if not tags:
                     continue
-            if is_scalar and (outranked := names.outranked(native)):
-                tags = {tag: each for tag, each in tags.items() if tag not in outranked}
             rival = winners.setdefault(name, native)
             if names.precedence(native) >= names.precedence(rival):
                 renamed[name], winners[name] = {**renamed.get(name, {}), **tags}, native
@@ -96,14 +99,11 @@ class RenamingProvider(provider.DataProvider):
         self, method: str, found: ByRunAndTag, names: Names, ctx: Any, query: dict[str, Any]
     ) -> ByRunAndTag:
         if method == "read_blob_sequences":
-            return {
-                run: tags if names.masker(run).path(run) == run else with_blob_aliases(tags)
-                for run, tags in found.items()
-            }
-        asked = method, query.get("plugin_name")
-        if asked == ("list_tensors", "hparams"):
-            return {run: masked_hparam_tags(tags, names.masker(run)) for run, tags in found.items()}
-        if asked != ("read_tensors", "text") or not found:
+            return {r: with_blob_aliases(r, tags, names.masker(r)) for r, tags in found.items()}
+        plugin = query.get("plugin_name")
+        if method.startswith("list_"):
+            return {r: masked_listing(tags, plugin, names.masker(r)) for r, tags in found.items()}
+        if (method, plugin) != ("read_tensors", "text") or not found:
             return found
         hparams = self._forward(
             "list_tensors",

@@ -49,5 +49,6 @@ def read_whole_runs(
     tags: dict[str, set[str]] = {}
     for folder, own in found.tags().items():
         if (shown := snapshot.event_names.rename(folder)) is not None:
-            tags.setdefault(shown, set()).update(own)
+            masker = snapshot.event_names.masker(folder)
+            tags.setdefault(shown, set()).update(masker.tags(dict.fromkeys(own)))
     return WholeRuns(snapshot, runs, native, tags)

@@ -10,7 +10,7 @@ from typing import Any
 from tensorboard.backend import http_util
 from werkzeug import Request, Response
 
-from tb_multiformat.model.masking import Masker, known_in_path
+from tb_multiformat.model.masking import known_in_path
 from tb_multiformat.model.secrets import BUILT_IN
 from tb_multiformat.store.store import Store
 
@@ -21,9 +21,11 @@ def wrap_core_routes(context: Any, location: str, store: Store) -> None:
         return
     routes = core.get_plugin_apps()
     routes["/data/runs"] = _changed(routes["/data/runs"], _RunOrder(store).keep)
-    if known := [*known_in_path(location, BUILT_IN)]:
-        for path in ("/data/logdir", "/data/environment"):
-            routes[path] = _changed(routes[path], Masker(known=known).known)
+    known = [*known_in_path(location, BUILT_IN)]
+    for path in ("/data/logdir", "/data/environment"):
+        routes[path] = _changed(
+            routes[path], lambda body: store.snapshot.masker.knowing(known).known(body)
+        )
     core.get_plugin_apps = routes.copy
 
 
