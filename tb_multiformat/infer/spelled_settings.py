@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,6 +47,14 @@ class SpelledName(NamedTuple):
 def job_of(stem: str) -> str:
     """`exp1_config` and `results_exp1` both belong to `exp1`."""
     return "_".join(word for word in _words(stem) if not _names_a_role(word))
+
+
+def namesakes(files: Iterable[str], runs: Iterable[str]) -> dict[str, list[str]]:
+    """The runs that each side file is named after: `X_history` for `X_config.json`."""
+    jobs: dict[str, list[str]] = {}
+    for run in runs:
+        jobs.setdefault(job_of(run), []).append(run)
+    return {f: jobs[job] for f in files if (job := job_of(split_name(f)[0])) and job in jobs}
 
 
 def _names_a_role(word: str) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from tb_multiformat.formats.pickle.torch_files import MAGIC_BYTES, is_torch_file
 from tb_multiformat.infer.names import classify, listed
-from tb_multiformat.infer.spelled_settings import job_of
+from tb_multiformat.infer.spelled_settings import job_of, namesakes
 from tb_multiformat.layouts.base import Claim, Layout, Log
 from tb_multiformat.layouts.folder import Folder
 from tb_multiformat.layouts.loose_text import is_loose_text, stem_of
@@ -117,14 +117,20 @@ def _settings_files(folder: Folder, logs: list[Log]) -> list[tuple[str, str]]:
         if log.run and not (kind.lower() in listed("hparams_stem") and log.file.endswith(".json")):
             for key in filter(None, (log.run, ending)):
                 runs.setdefault(key, set()).add(log.run)
+    files = [
+        name for name in folder.files if is_settings_file(name) and not folder.is_candidate(name)
+    ]
+    own = namesakes(files, {log.run for log in logs if log.run}) if files and len(runs) > 1 else {}
+    # `no_aug.csv` ends like `args_aug.yaml`, but it has `args_no_aug.yaml`.
+    described = {run for each in own.values() for run in each}
     found = []
-    for name in folder.files:
-        if is_settings_file(name) and not folder.is_candidate(name):
-            kind, _, ending = split_name(name)[0].partition("_")
-            found += [
-                (listed("hparams_stem").index(kind.lower()), name, run)
-                for run in runs.get(ending, ())
-            ]
+    for name in files:
+        kind, _, ending = split_name(name)[0].partition("_")
+        found += [
+            (listed("hparams_stem").index(kind.lower()), name, run)
+            for run in runs.get(ending, ())
+            if run in own.get(name, ()) or run not in described
+        ]
     return [(name, run) for _, name, run in sorted(found)]
 
 

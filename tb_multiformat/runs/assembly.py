@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from tb_multiformat.infer.spelled_settings import namesakes
 from tb_multiformat.model.hparams import without_unset
 from tb_multiformat.model.notice import READ_AS_LOG, Notice, set_in_settings
 from tb_multiformat.model.run import Run
@@ -91,7 +92,7 @@ def _look_beside(folder: ScannedFolder, logged: list[str], *, is_described: bool
         return Findings()
     logs = {log.file for log, s in folder.sources if s.parsed.runs or not s.has_answer}
     names = folder.side_file_names - logs
-    owners = jobs.namesakes(names, logged) if names else {}
+    owners = namesakes(names, logged) if names else {}
     return folder.side_files.find(
         names, owners, jobs.main_run(logged), wants_settings=not is_described
     )

@@ -7,6 +7,7 @@ console log, which rounds, is the worst.
 
 from __future__ import annotations
 
+import math
 import posixpath
 import re
 from collections import Counter
@@ -19,8 +20,8 @@ from tb_multiformat.infer.names import classify, listed
 from tb_multiformat.infer.spelled_settings import job_of
 from tb_multiformat.layouts.loose_text import stem_of
 from tb_multiformat.model.file_names import split_name
-from tb_multiformat.model.hparams import agree, united
-from tb_multiformat.model.run import Run, ancestors, join
+from tb_multiformat.model.hparams import agree, hparam_text, united
+from tb_multiformat.model.run import Hparam, Run, ancestors, join
 from tb_multiformat.model.series import Series
 from tb_multiformat.reading.merging import merge_by_name
 from tb_multiformat.runs import same_metric
@@ -28,6 +29,7 @@ from tb_multiformat.runs import same_metric
 _MOST_FILES_COMPARED = 16
 _EPOCHS_OF_A_CONTRADICTION = 6
 _NAMED_BY_A_LOGGER = re.compile(r"version_\d+|[a-z]{3}\d\d(_\d\d){3}_.*|(?=.{12})[\d_]+")
+_PLAIN_WORD = re.compile(r"[a-z][\w-]*")
 _COPY_WORDS = "|".join(listed("copy_word"))
 _COPY = re.compile(rf"(?i)^copy of |[ _.-]*(\((\d+|copy)\)|(?<![a-z])({_COPY_WORDS})( \d+)?)")
 
@@ -152,14 +154,6 @@ def _has_same_rows(run: Run, other: Run) -> bool:
     return all(same_metric.has_same_points(series, more[tag]) for tag, series in fewer.items())
 
 
-def namesakes(files: Iterable[str], runs: Iterable[str]) -> dict[str, list[str]]:
-    """The runs that each side file is named after: `X_history` for `X_config.json`."""
-    jobs: dict[str, list[str]] = {}
-    for run in runs:
-        jobs.setdefault(job_of(run), []).append(run)
-    return {f: jobs[job] for f in files if (job := job_of(split_name(f)[0])) and job in jobs}
-
-
 def main_run(runs: Collection[str]) -> str:
     """The run that a folder's other side files describe: its only one, or else the folder's own."""
     return next(iter(runs)) if len(runs) == 1 else ""
@@ -171,7 +165,10 @@ def with_shared_settings(runs: list[Run]) -> list[Run]:
     splits = [run for run in logged if not (run.id or job_of(run.name))]
     if len(splits) > 1 and any(run.name and run.hparams for run in splits):
         varying = {
-            t for run in splits for t, s in run.series.items() if same_metric.varies(s.values)
+            t
+            for run in splits
+            for t, s in run.series.items()
+            if same_metric.has_several_values(s.values)
         }
         chosen = ({k: v for k, v in run.hparams.items() if k not in varying} for run in splits)
         if (hparams := united(chosen)) is None:
@@ -182,6 +179,33 @@ def with_shared_settings(runs: list[Run]) -> list[Run]:
     if own is None or own.id or own.sources or len(logged) != 1 or logged[0].id:
         return runs
     return [replace(r, hparams={**own.hparams, **r.hparams}) if r in logged else r for r in runs]
+
+
+def settings_of_parts(
+    job: Run, parts: Iterable[Mapping[str, Hparam]], *, in_event_files: bool = False
+) -> dict[str, Hparam] | None:
+    """The united settings of the rows below a job. None if they are jobs of their own."""
+    if (hparams := united(parts)) is None:
+        return None
+    if in_event_files:
+        return hparams if job.id or _agrees_with_events(job, hparams) else None
+    return hparams if agree(job.hparams, hparams) else None
+
+
+def _agrees_with_events(job: Run, native: Mapping[str, Hparam]) -> bool:
+    """Numbers decide, since a logger writes a list or a path otherwise than a config does.
+
+    Plain words count too where the job has no log, for its config may be a project's defaults.
+    """
+
+    def differs(ours: Hparam, theirs: Hparam) -> bool:
+        if isinstance(theirs, float) and not isinstance(ours, str):
+            return not math.isclose(ours, theirs, rel_tol=1e-4)
+        words = {hparam_text(ours).lower(), hparam_text(theirs).lower()}
+        return not job.series and len(words) > 1 and all(map(_PLAIN_WORD.fullmatch, words))
+
+    dotted = {name.replace("/", "."): value for name, value in native.items()}
+    return not any(differs(job.hparams[name], dotted[name]) for name in dotted.keys() & job.hparams)
 
 
 def jobs_among(paths: Collection[str]) -> set[str]:
@@ -289,7 +313,7 @@ def _agreeing(printed: Sequence[Record], better: Sequence[Record]) -> dict[Recor
     index = same_metric.ValueIndex([series for _, series in curves])
     for each, records in found.items():
         for tag, series in each.curves.items():
-            is_telling = _is_score(tag) and same_metric.varies(series.values)
+            is_telling = _is_score(tag) and same_metric.has_several_values(series.values)
             for record, exact in (curves[at] for at in index.near(series)) if is_telling else ():
                 if record not in records and same_metric.rounds(series, exact, throughout=False):
                     records.append(record)

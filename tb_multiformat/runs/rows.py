@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import replace
 
 from tb_multiformat.infer.names import classify, listed
 from tb_multiformat.infer.spelled_settings import is_familiar_setting
-from tb_multiformat.model.hparams import united
 from tb_multiformat.model.run import Run, ancestors, as_path
 from tb_multiformat.runs.final_scores import uncharted
-from tb_multiformat.runs.jobs import jobs_among
+from tb_multiformat.runs.jobs import jobs_among, settings_of_parts
 
 _LOGGER_FOLDER = re.compile(r"(^|/)version_\d+$")
 _DIGITS = re.compile(r"\d+")
@@ -25,6 +24,15 @@ def nearest_row(name: str, rows: Container[str]) -> str | None:
 
 def row_above(path: str, rows: Container[str]) -> str | None:
     return next((above for above in ancestors(path) if above in rows), None)
+
+
+def by_row_above(names: Iterable[str], rows: Container[str]) -> dict[str, list[str]]:
+    """For each row's path, those of these runs that lie nearest below it."""
+    inner: dict[str, list[str]] = {}
+    for name in sorted(names):
+        if (above := row_above(as_path(name), rows)) is not None:
+            inner.setdefault(above, []).append(name)
+    return inner
 
 
 def with_defaults_handed_down(runs: dict[str, Run], projects: Collection[str]) -> dict[str, Run]:
@@ -133,18 +141,17 @@ def _fold(rows: dict[str, Run], jobs: set[str]) -> dict[str, str]:
 
     Rows that differ in a setting are jobs of their own.
     """
-    inner: dict[str, list[str]] = {}
-    for path in sorted(jobs):
-        run = rows[path]
-        if not (run.id or run.status) and (above := row_above(path, rows)) is not None:
-            inner.setdefault(above, []).append(path)
+    inner = by_row_above((p for p in jobs if not (rows[p].id or rows[p].status)), rows)
     parts: dict[str, str] = {}
     for above, paths in inner.items():
         job = rows[above]
         are_inside = (rows[p].folder == job.folder or _LOGGER_FOLDER.search(p) for p in paths)
         has_own = job.id or (above in jobs and all(are_inside))
-        if has_own and (hparams := united(rows[p].hparams for p in (above, *paths))) is not None:
-            rows[above] = replace(job, hparams=hparams)
+        if (
+            has_own
+            and (hparams := settings_of_parts(job, (rows[p].hparams for p in paths))) is not None
+        ):
+            rows[above] = replace(job, hparams={**hparams, **job.hparams})
             parts |= dict.fromkeys(paths, above)
     return parts
 

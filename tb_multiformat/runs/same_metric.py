@@ -65,13 +65,14 @@ def rounds(printed: Series, exact: Series, *, throughout: bool) -> bool:
         if not values.any():
             continue
         # Any smooth curve rounds to one or two values.
-        slack = _rounding(printed, values) if varies(values) else 0
+        slack = _rounding(printed, values) if has_several_values(values) else 0
         if np.isclose(values, others, 1e-6, slack).mean() >= _LEAST_SHARE:
             return not throughout or len(values) > 1
     return False
 
 
-def varies(values: Floats) -> bool:
+def has_several_values(values: Floats) -> bool:
+    """Whether a curve has enough distinct values that its agreeing with another is no chance."""
     return len(np.unique(values[:_MOST_COMPARED])) >= _FEWEST_VALUES
 
 

@@ -252,3 +252,17 @@ def test_a_column_that_varies_in_one_split_is_no_setting_of_the_other(logs):
     found = read(write(logs, {"a/train.csv": csv_text(train), "a/eval.csv": csv_text(held_out)}))
     assert sorted(found.runs) == ["a/eval", "a/train"]
     assert "logs-disagree" not in kinds(found)
+
+
+def test_a_log_with_settings_of_its_name_takes_none_that_end_like_it(logs):
+    files = {"args_aug.yaml": "aug: true\nstrength: 3", "args_no_aug.yaml": "aug: false"}
+    write(logs, {**files, "no_aug.csv": csv_text(columns()), "aug.csv": csv_text(columns(shift=1))})
+    assert rows(logs) == {"aug": {"aug": True, "strength": 3}, "no_aug": {"aug": False}}
+
+
+@pytest.mark.parametrize("logged", [{"optimizer": "sgd"}, {"amp": False}, {"lr": 0.5}])
+def test_a_projects_defaults_do_not_overrule_the_event_files_below(logs, logged):
+    write(logs, {"train.py": "", "config.yaml": "lr: 0.1\noptimizer: adam\namp: true"})
+    write_events(logs / "runs/a", columns(), logged)
+    [row] = summarize(logs, runs="runs/a").to_dict("records")
+    assert {name: row[f"hparams.{name}"] for name in logged} == logged

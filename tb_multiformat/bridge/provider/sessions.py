@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,10 +9,11 @@ from typing import Any
 from tensorboard.compat.proto import summary_pb2
 from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
 
-from tb_multiformat.model.hparams import united, without_unset
+from tb_multiformat.model.hparams import without_unset
 from tb_multiformat.model.masking import Masker
 from tb_multiformat.model.run import Hparam, Run, Status, as_path
-from tb_multiformat.runs.rows import nearest_row
+from tb_multiformat.runs.jobs import settings_of_parts
+from tb_multiformat.runs.rows import by_row_above
 
 PLUGIN = "hparams"
 EXPERIMENT_TAG: str = metadata.EXPERIMENT_TAG
@@ -129,16 +129,13 @@ def sessions_of(
 def _fold_into_jobs(sessions: dict[str, Session], logged: Mapping[str, Run]) -> None:
     """A logger's own session, as `add_hparams` writes in a subfolder, is part of its job's row."""
     rows = {as_path(name): name for name in logged}
-    inner: dict[str, list[str]] = {}
-    for name in sorted(sessions.keys() - logged.keys()):
-        if (above := nearest_row(name, rows)) is not None:
-            inner.setdefault(rows[above], []).append(name)
-    for job, names in inner.items():
+    for path, names in by_row_above(sessions.keys() - logged.keys(), rows).items():
+        job = rows[path]
         if len(names) > 1 and not logged[job].id:
             continue  # A project's folder, with experiments below it.
         own = sessions.get(job, Session())
-        hparams = united(sessions[name].hparams for name in names)
-        if hparams is not None and (logged[job].id or _is_same_job(hparams, logged[job].hparams)):
+        parts = (sessions[name].hparams for name in names)
+        if (hparams := settings_of_parts(logged[job], parts, in_event_files=True)) is not None:
             for name in names:
                 del sessions[name]
             sessions[job] = replace(own, hparams={**hparams, **own.hparams})
@@ -146,16 +143,6 @@ def _fold_into_jobs(sessions: dict[str, Session], logged: Mapping[str, Run]) -> 
             for name in names:
                 inherited = {**logged[job].hparams, **sessions[name].hparams}
                 sessions[name] = replace(sessions[name], hparams=inherited)
-
-
-def _is_same_job(native: Mapping[str, Hparam], logged: Mapping[str, Hparam]) -> bool:
-    """Numbers decide, since a logger writes a list or a path otherwise than a config does."""
-    numbers = {k.replace("/", "."): v for k, v in native.items() if isinstance(v, float)}
-    return all(
-        math.isclose(value, numbers[name], rel_tol=1e-4)
-        for name, value in logged.items()
-        if name in numbers and not isinstance(value, str)
-    )
 
 
 def declared_experiments(native: Mapping[str, HparamTags]) -> list[Any]:
