@@ -117,6 +117,7 @@ def test_an_idle_reload_changes_nothing(logs):
 
 def test_runs_are_read_newest_first_and_published_meanwhile(logs, monkeypatch):
     monkeypatch.setattr("tb_multiformat.store.store._PUBLISH_SECONDS", 0)
+    monkeypatch.setattr("tb_multiformat.store.store._LONGEST_BLANK_SECONDS", 0)
     monkeypatch.setattr("tb_multiformat.store.scheduler._SLICE_SECONDS", 0)
     for age, run in enumerate("bca"):
         os.utime(write(logs, {f"{run}/log.csv": LOG}) / run / "log.csv", (1e9 - age,) * 2)
