@@ -132,7 +132,7 @@ class _Line:
 
     def _take_listed_names(self) -> dict[int, list[str]]:
         """By where their numbers start. The lists' names and slashes leave the line."""
-        names = {}
+        names: dict[int, list[str]] = {}
         for start, by_place in [*name_lists.listed_names(self._line)]:
             first, last, line = min(by_place), max(by_place), self._line
             self._spell(start, first)

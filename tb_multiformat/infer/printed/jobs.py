@@ -161,10 +161,12 @@ def _is_index(name: str, column: Column, table: Table) -> bool:
     has_total = name.endswith(TOTAL) or name + TOTAL in table.columns
     if name == TIME or has_total or not is_whole(column):
         return False
-    if name.startswith(UNNAMED) or name == "pid" or not 1 < len(column.labels()[1]) <= _MOST_PARTS:
+    if name.startswith(UNNAMED) or name == "pid" or not (job_word(name) or is_value(name)):
+        return False
+    if not 1 < len(column.labels()[1]) <= _MOST_PARTS:
         return False
     profile = Profile.of(column.values)
     is_cycle = profile.falls > 1 and profile.is_even and not profile.starts_early
     if job_word(name):
         return name == BRACKET or profile.falls > 0
-    return is_value(name) and (classify(name).has("part") or is_cycle)
+    return classify(name).has("part") or is_cycle
