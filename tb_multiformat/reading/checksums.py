@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import zlib
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
+
+import google_crc32c as crc
 
 _STRETCH_BYTES = 1024
 _MOST_STRETCHES = 32
@@ -29,21 +30,21 @@ class Checksums:
 
     @classmethod
     def of_head(cls, head: bytes, first_row: int) -> Checksums:
-        return cls((_Stretch(0, len(head), zlib.crc32(head)),), _Stretch(first_row, 0, 0))
+        return cls((_Stretch(0, len(head), crc.value(head)),), _Stretch(first_row, 0, 0))
 
     def with_block(self, block: bytes, end: int) -> Checksums:
         kept, ending = list(self.stretches), block[-_STRETCH_BYTES:]
         if len(kept) > _MOST_STRETCHES:  # Let go of the one that lies closest to its neighbours.
             inner = range(1, len(kept) - 2)
             del kept[min(inner, key=lambda at: kept[at + 1].offset - kept[at - 1].offset)]
-        kept.append(_Stretch(end - len(ending), len(ending), zlib.crc32(ending)))
+        kept.append(_Stretch(end - len(ending), len(ending), crc.value(ending)))
         start, _, checksum = self.rows
-        return Checksums(tuple(kept), _Stretch(start, end - start, zlib.crc32(block, checksum)))
+        return Checksums(tuple(kept), _Stretch(start, end - start, crc.extend(checksum, block)))
 
     def hold(self, file: BinaryIO) -> bool:
         for offset, length, checksum in self.stretches:
             file.seek(offset)
-            if zlib.crc32(file.read(length)) != checksum:
+            if crc.value(file.read(length)) != checksum:
                 return False
         return True
 
@@ -54,5 +55,5 @@ class Checksums:
         file.seek(self.rows.offset)
         checksum = 0
         for left in range(self.rows.length, 0, -_CHUNK_BYTES):
-            checksum = zlib.crc32(file.read(min(left, _CHUNK_BYTES)), checksum)
+            checksum = crc.extend(checksum, file.read(min(left, _CHUNK_BYTES)))
         return checksum == self.rows.checksum
