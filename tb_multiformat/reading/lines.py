@@ -32,7 +32,7 @@ FOLLOWED_FROM_BYTES = HEAD_BYTES
 FIRST_BLOCK_BYTES = HEAD_BYTES
 """Small, because a data set is refused after it."""
 BLOCK_BYTES = 3 << 20
-_DENSE_BLOCK_BYTES = 1280 << 10
+_DENSE_BLOCK_BYTES = 2 << 20
 """CSV is nearly all numbers, which take many times their text in memory while they are parsed."""
 ROWS_A_BLOCK = 1000
 """Each block costs something for each column, so a wide table needs larger ones."""
