@@ -107,6 +107,11 @@ class Scheduler:
         return bool(self._queues[Lane.INLINE])
 
     @property
+    def inline_seconds(self) -> float:
+        """How long the small files that are left should take."""
+        return len(self._queues[Lane.INLINE]) * min(self._paces)
+
+    @property
     def has_deferred(self) -> bool:
         return bool(self._deferred)
 
@@ -198,7 +203,7 @@ class Scheduler:
         """How many batches of a lane may run at once."""
         queue = self._queues[lane]
         if lane is Lane.INLINE:  # Workers help with a slow sweep, from the far end.
-            is_slow = len(queue) * min(self._paces) >= _HELPED_FROM_SECONDS
+            is_slow = self.inline_seconds >= _HELPED_FROM_SECONDS
             self._is_helped |= len(queue) >= WORTH_HELP and is_slow
             return self._helpers if self._is_helped and len(queue) > WORTH_HELP // 8 else 0
         if lane in (Lane.QUICK_THREAD, Lane.SLOW_THREAD) or len(queue) > WORTH_HELP // 4:

@@ -74,7 +74,7 @@ class Store:
         self._closing = False
         self._has_news = False
         """Something was scanned or read that `snapshot` does not show yet."""
-        self._next_publication = 0.0
+        self._next_publication = self._first_pause = 0.0
         self._warned: set[tuple[str, ...]] = set()
         self._event_names = EventNames()
         self._exit = Exit()
@@ -182,7 +182,8 @@ class Store:
             self._has_news = True
         if not self._next_publication:  # A snapshot will cost about what the scan has.
             pause = min(_PAUSE_PER_PUBLICATION * (time.monotonic() - began), _LONGEST_BLANK_SECONDS)
-            self._next_publication = time.monotonic() + max(pause, _PUBLISH_SECONDS)
+            self._first_pause = max(pause, _PUBLISH_SECONDS)
+            self._next_publication = time.monotonic() + self._first_pause
 
     def _advance(self, *, is_whole: bool) -> None:
         """Publishes on the way, so that runs appear as they load.
@@ -206,7 +207,9 @@ class Store:
             scheduler.add(odd, may_rest=False)
         self.progress = scheduler.finished, scheduler.finished + scheduler.unfinished
         started = time.monotonic()
-        if self._has_news and (started >= self._next_publication or not scheduler.unfinished):
+        is_nearly_loaded = not self.has_loaded and 0 < scheduler.inline_seconds < self._first_pause
+        is_due = started >= self._next_publication and not is_nearly_loaded
+        if self._has_news and (is_due or not scheduler.unfinished):
             self._publish()
             ratio = _PAUSE_PER_PUBLICATION if self.has_loaded else _PAUSE_PER_EARLY_PUBLICATION
             self._next_publication = time.monotonic() + ratio * (time.monotonic() - started)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
@@ -127,8 +128,12 @@ def _lines_of_interest(head: bytes, options: ReadOptions) -> list[str]:
     lines = visible(head).decode("utf-8", "replace").split("\n")
     if not (options.log or options.step or any(map(mentions_training, lines))):
         return []
-    numbered = [line for line in lines if len(line) < _LONGEST_LINE and DIGITS.search(line)]
-    return [*islice(filter(mentions_training, numbered), _LINES_OF_EVIDENCE)] or numbered[:9]
+
+    def numbered() -> Iterator[str]:
+        return (line for line in lines if len(line) < _LONGEST_LINE and DIGITS.search(line))
+
+    telling = [*islice(filter(mentions_training, numbered()), _LINES_OF_EVIDENCE)]
+    return telling or [*islice(numbered(), 9)]
 
 
 def _is_amid_text(head: bytes) -> bool:
