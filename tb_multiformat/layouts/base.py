@@ -69,7 +69,7 @@ class Claim:
 
 
 class Layout(abc.ABC):
-    """Recognizes the folders of one tool. It is asked about every folder, so it must be quick."""
+    """Recognizes the folders of one tool. It may be asked about each, so it must be quick."""
 
     name: ClassVar[str]
     rank: ClassVar[int] = 0

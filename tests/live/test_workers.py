@@ -180,7 +180,7 @@ def test_the_callers_lock_on_a_database_survives(logs, name):
 def sweep(logs, monkeypatch):
     monkeypatch.setattr(scheduler, "WORTH_HELP", 3)
     monkeypatch.setattr(scheduler, "_BATCH_FILES", 2)
-    monkeypatch.setattr(scheduler, "_WORKER_START_SECONDS", 0)
+    monkeypatch.setattr(scheduler, "_HELPED_FROM_SECONDS", 0)
     monkeypatch.setattr(scheduler, "usable_cores", lambda: 3)
     return write(logs, {f"{n}/metrics.csv": f"step,loss\n1,{n}\n" for n in range(9)})
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from tensorboard.backend import http_util
@@ -52,6 +53,8 @@ class _RunOrder:
 def _changed(stock: Any, change: Callable[[Any], Any]) -> Callable[..., Any]:
     def route(request: Request) -> Response:
         plain = Response.from_app(stock, {**request.environ, "HTTP_ACCEPT_ENCODING": ""})
+        if plain.status_code != HTTPStatus.OK:
+            return plain
         body = change(json.loads(plain.get_data()))
         response: Response = http_util.Respond(request, body, "application/json")
         return response
