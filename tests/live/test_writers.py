@@ -9,11 +9,13 @@ from tests.support.corpus import stage
 from tests.support.logs import points, store_of, tree
 
 REOPENING = """
-import h5py
+import h5py, sys
 with h5py.File("log.h5", "w") as file:
     for name in ("step", "x"):
         file.create_dataset(name, (0,), "f8", maxshape=(None,))
 for step in range(400):
+    if step in (100, 200, 300):
+        sys.stdin.readline()
     with h5py.File("log.h5", "a") as file:
         for name, value in [("step", step), ("x", step + 0.5)]:
             file[name].resize((step + 1,))
@@ -63,12 +65,17 @@ def shown(store):
 def test_an_h5py_job_that_reopens_its_file(logs):
     store = store_of(logs)
     with job(REOPENING, logs) as writer:
-        counts = set()
-        while writer.poll() is None:
-            counts.add(shown(store))
+        awaited = [100, 200, 300]  # The job waits at each until it has been shown.
+        for _ in range(100_000):
+            if writer.poll() is not None:
+                break
+            if shown(store) in awaited[:1]:
+                awaited.pop(0)
+                writer.stdin.write(b"\n")
+                writer.stdin.flush()
     assert writer.returncode == 0
     assert shown(store) == 400
-    assert len(counts) > 3
+    assert not awaited
 
 
 @pytest.mark.parametrize(
