@@ -208,7 +208,8 @@ class Store:
         self.progress = scheduler.finished, scheduler.finished + scheduler.unfinished
         started = time.monotonic()
         is_nearly_loaded = not self.has_loaded and 0 < scheduler.inline_seconds < self._first_pause
-        is_due = started >= self._next_publication and not is_nearly_loaded
+        # Live logs may keep refilling the queue, so the end is awaited only so long.
+        is_due = started >= self._next_publication + (self._first_pause if is_nearly_loaded else 0)
         if self._has_news and (is_due or not scheduler.unfinished):
             self._publish()
             ratio = _PAUSE_PER_PUBLICATION if self.has_loaded else _PAUSE_PER_EARLY_PUBLICATION
