@@ -18,10 +18,10 @@ _LONGEST_LIST = 260
 def listed_names(line: str) -> Iterator[tuple[int, dict[int, str]]]:
     """For each such pair of lists: where it starts, and each value's name by where that starts."""
     for values in _VALUES.finditer(line) if "/" in line or "," in line else ():
-        places = [values.start() + each.start() for each in re.finditer(NUMBER, values[0])]
-        found = _NAMES.search(line, max(values.start() - _LONGEST_LIST, 0), values.start())
-        if "." not in values[0] or not found:
+        reach = max(values.start() - _LONGEST_LIST, 0), values.start()
+        if "." not in values[0] or not (found := _NAMES.search(line, *reach)):
             continue
+        places = [values.start() + each.start() for each in re.finditer(NUMBER, values[0])]
         parts = [*re.finditer(r"[^/, ][^/,]*", found["names"])][-len(places) :]
         start = found.start() + parts[0].start()
         names = _completed([each[0].strip() for each in parts], line[:start])
